@@ -1,0 +1,10 @@
+# One set of build settings, so that tests, images and archives share the build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(GOFLAGS) -trimpath
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X graceguard.io/graceguard/internal/cli.linkedVersion=$(VERSION)
+
+.PHONY: build
+build:
+	go build -ldflags '$(LDFLAGS)' -o bin/graceguard .

@@ -1,0 +1,43 @@
+// Package record is the stored format of the graceguard.io/applied annotation.
+package record
+
+import "encoding/json"
+
+// Key is the annotation that holds a Record.
+const Key = "graceguard.io/applied"
+
+const currentVersion = 1
+
+// Record says what the webhook set on a pod, and from which inputs.
+type Record struct {
+	Version int `json:"v"`
+	// Repaired says that a value which someone wrote was too small.
+	Repaired bool              `json:"repaired,omitempty"`
+	Grace    *Change           `json:"grace,omitempty"`
+	Sleeps   map[string]Change `json:"preStop,omitempty"`
+	// Inputs maps an annotation's short name to its value and source, such as "30s (pod)".
+	Inputs map[string]string `json:"inputs,omitempty"`
+}
+
+// Change is a number of seconds before and after admission. From is nil where there was no hook.
+type Change struct {
+	From *float64 `json:"from,omitempty"`
+	To   int64    `json:"to"`
+}
+
+// Read returns the record among a pod's annotations. Anyone can write the annotation, so an unreadable one is none.
+func Read(annotations map[string]string) (Record, bool) {
+	text, found := annotations[Key]
+	var record Record
+	if !found || json.Unmarshal([]byte(text), &record) != nil || record.Version != currentVersion {
+		return Record{}, false
+	}
+	return record, true
+}
+
+// String is the annotation's value.
+func (r Record) String() string {
+	r.Version = currentVersion
+	text, _ := json.Marshal(r) // Finite numbers and strings always encode.
+	return string(text)
+}

@@ -1,0 +1,10 @@
+// Command graceguard keeps Kubernetes rollouts from failing requests.
+package main
+
+import (
+	"os"
+
+	"graceguard.io/graceguard/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

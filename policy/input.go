@@ -1,0 +1,61 @@
+// Package policy derives a pod's preStop hooks and grace period, and judges the ones it has.
+// It is pure: the webhook and every command gather an [Input] and call [Evaluate].
+package policy
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"graceguard.io/graceguard/config"
+)
+
+// Input is everything that a verdict depends on. Evaluate does not change it.
+type Input struct {
+	// Pod is the pod or pod template. API defaults may be applied or not.
+	Pod    *corev1.PodTemplateSpec
+	Origin Origin
+	// Workload is the pod's highest owner, or the object that holds the template. It is zero for a bare pod.
+	Workload  Object
+	Namespace Object
+	Config    config.Config
+	// Routes has an entry for each way that traffic reaches the pod, even a plain Service.
+	Routes  []Route
+	Profile Profile
+	// Previous is the same object before an update. A shortfall that it already had does not deny.
+	Previous *Input
+	// AssumeManaged judges a pod that has not opted in as if it had.
+	AssumeManaged bool
+}
+
+// Origin says who made the pod or template, and whether it can still be changed.
+type Origin int
+
+// The origins.
+const (
+	// AppliedTemplate is in a workload that has no controller owner.
+	AppliedTemplate Origin = iota
+	// OwnedTemplate is in a workload that a controller made. It is never denied.
+	OwnedTemplate
+	// AppliedPod has no controller owner and is about to be mutated.
+	AppliedPod
+	// OwnedPod was made by a controller and is about to be mutated.
+	OwnedPod
+	// FinalAppliedPod is an AppliedPod past mutation: nothing more will be injected.
+	FinalAppliedPod
+	// FinalOwnedPod is an OwnedPod past mutation.
+	FinalOwnedPod
+)
+
+// Object is the metadata of a workload or a namespace.
+type Object struct {
+	Kind, Name          string
+	Labels, Annotations map[string]string
+}
+
+// Profile is what was measured of a workload's terminations.
+type Profile struct {
+	// Drained counts the pods that exited by themselves. Kills are not samples.
+	Drained  int
+	DrainP99 time.Duration
+}

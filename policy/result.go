@@ -1,0 +1,90 @@
+package policy
+
+import "time"
+
+// Result is the verdict on one pod or template. Its numbers are those after admission, or as written if denied.
+type Result struct {
+	Verdict Verdict
+	// Mode is disabled, audit, repair, enforce or strict. It is empty for a pod that is not managed.
+	Mode         string
+	GraceSeconds int64
+	// SetGrace says that GraceSeconds has to be written into the spec.
+	SetGrace bool
+	// Containers lists the regular containers in the order of the spec, then the native sidecars.
+	Containers            []Container
+	Dereg, Margin, Buffer Value
+	Findings              []Finding
+	// Unprotected says that the spec as given lacks a sleep or a grace period that graceguard would set.
+	Unprotected bool
+	// Record is the value of the graceguard.io/applied annotation for an injected pod.
+	Record string
+}
+
+// Verdict is what admission does with a pod.
+type Verdict string
+
+// The verdicts.
+const (
+	Skipped  Verdict = "skipped"
+	OK       Verdict = "ok"
+	Injected Verdict = "injected"
+	Denied   Verdict = "denied"
+)
+
+// Container is the timeline of one container's termination.
+type Container struct {
+	Name string
+	Role Role
+	// Hold is how long the hook surely keeps the app serving, and Total how long it runs.
+	Hold, Total, Drain Value
+	// SetSleepSeconds, if above 0, is the native sleep to write as the container's whole preStop hook.
+	SetSleepSeconds int64
+}
+
+// Role is a container's part in a termination.
+type Role string
+
+// The roles.
+const (
+	App           Role = "app"
+	Sidecar       Role = "sidecar"
+	NativeSidecar Role = "native-sidecar"
+	Exempt        Role = "exempt"
+)
+
+// Value is a duration and where it came from. If it is not Known, Duration is a lower bound.
+type Value struct {
+	Duration time.Duration
+	Known    bool
+	Source   string
+}
+
+// Finding is one thing that a rule has to say.
+type Finding struct {
+	Rule     string
+	Severity Severity
+	// Message is one line with the numbers, their sources and the fix.
+	Message string
+	// Container is empty for a finding about the whole pod.
+	Container string
+	Field     Field
+}
+
+// Severity says what a finding does to admission.
+type Severity string
+
+// The severities. Only Error denies.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Info    Severity = "info"
+)
+
+// Field locates a value. Its last steps may be absent from the object.
+type Field struct {
+	// Kind and Name are those of the pod's namespace or of an object in it.
+	// If they are empty, Path starts at the pod or template.
+	Kind, Name string
+	// Path holds keys and list indexes, such as spec, containers, 0, lifecycle.
+	Path []string
+}
