@@ -8,3 +8,9 @@ LDFLAGS := -s -w -X graceguard.io/graceguard/internal/cli.linkedVersion=$(VERSIO
 .PHONY: build
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/graceguard .
+
+# -count=1: Go's test cache cannot see the binary and the manifests that the API server tests run.
+.PHONY: test
+test:
+	@hack/control-plane >/dev/null
+	go test -count=1 -timeout 20m ./...
