@@ -4,8 +4,39 @@ import "time"
 
 // Route is one way that traffic reaches a pod.
 type Route struct {
-	// Field is where the route's delay is stated, or would be.
+	// Balancer is empty for a plain Service, which also stands for any proxy that has no delay to set.
+	Balancer Balancer
+	// Field is where the route's delay is stated, or would be. For a plain Service it is the Service itself.
 	Field Field
 	// Delay is the stated deregistration delay. It is nil if none is stated or if it does not apply to pods.
 	Delay *time.Duration
+	// DefaultDelay is the provider's own delay, where Delay is nil and the targets are pods.
+	DefaultDelay time.Duration
+	// Malformed says why the setting at Field cannot be read.
+	Malformed string
+	Targets   Targets
+	// TargetsField is where the kind of target is stated, or would be.
+	TargetsField Field
+	// PublishesNotReady says that a plain Service keeps sending traffic to terminating pods.
+	PublishesNotReady bool
 }
+
+// Balancer is a kind of cloud load balancer.
+type Balancer string
+
+// The load balancers.
+const (
+	ALB        Balancer = "ALB"
+	NLB        Balancer = "NLB"
+	GKE        Balancer = "GKE load balancer"
+	AppGateway Balancer = "Application Gateway"
+)
+
+// Targets says what a load balancer registers. It is empty if that is left to a controller's flag.
+type Targets string
+
+// The kinds of target.
+const (
+	PodTargets  Targets = "pods"
+	NodeTargets Targets = "nodes"
+)
