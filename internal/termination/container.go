@@ -1,0 +1,111 @@
+package termination
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"graceguard.io/graceguard/internal/hook"
+	"graceguard.io/graceguard/policy"
+)
+
+const (
+	exitBySIGKILL = 128 + 9
+	// leastWindow is what the kubelet leaves between the signal and SIGKILL, however long the hook ran.
+	leastWindow = 2 * time.Second
+	// tick is the precision of the API's times.
+	tick = time.Second
+	// kubeletLag is how late a healthy kubelet may begin.
+	kubeletLag = 2 * time.Second
+)
+
+// stop is what is known of one container's end.
+type stop struct {
+	name   string
+	role   policy.Role
+	timing hook.Timing
+	state  corev1.ContainerState
+	start  time.Time
+	grace  time.Duration
+	// forced says that the pod's last delete had no grace period.
+	forced bool
+	// stopping and hookFailure are the times of the kubelet's events, or zero.
+	stopping, hookFailure time.Time
+}
+
+// classify judges the container. Its signal cannot have come before notBefore.
+func (s stop) classify(void Reason, notBefore time.Time) Container {
+	c := Container{Name: s.name, Role: s.role, Start: s.start, HookKnown: s.timing.TotalKnown}
+	// The kubelet's own event shares a clock with finishedAt, and leaves out the time that the kubelet took to begin.
+	skew := tick
+	if exit := s.state.Terminated; exit != nil {
+		c.Finished, c.ExitCode = exit.FinishedAt.Time, exit.ExitCode
+		if !s.stopping.IsZero() && !s.stopping.After(c.Finished) {
+			c.Start, skew = s.stopping, 0
+		}
+	}
+	lived := c.Finished.Sub(c.Start)
+	if c.Reason = void; c.Reason == "" {
+		c.Reason = s.invalidReason(lived, skew)
+	}
+	if c.Reason != "" {
+		c.Outcome = Invalid
+		return c
+	}
+
+	c.Outcome, c.Hold = Drained, min(s.timing.Total, s.grace)
+	switch {
+	case s.hookErred(c.Finished, lived):
+		c.Outcome, c.Reason, c.Hold = HookFailed, HookError, max(s.hookFailure.Sub(c.Start), 0)
+	case lived+tick+skew <= min(s.timing.Hold, s.grace):
+		c.Outcome, c.Reason, c.Hold = HookFailed, HoldCutShort, lived
+	}
+	if !notBefore.IsZero() {
+		c.Hold = max(c.Hold, notBefore.Sub(c.Start))
+	}
+
+	if c.Killed = c.ExitCode == exitBySIGKILL; c.Killed {
+		c.Idle = max(s.grace-c.Hold, leastWindow)
+		if c.Outcome == Drained {
+			c.Outcome = Killed
+		}
+		return c
+	}
+	// A hook that stops the app itself ends with the container.
+	c.Hold = min(c.Hold, lived)
+	c.Drain = lived + tick - c.Hold
+	return c
+}
+
+func (s stop) invalidReason(lived, skew time.Duration) Reason {
+	exit := s.state.Terminated
+	switch {
+	case s.state.Waiting != nil:
+		return NotRunning
+	case exit == nil && s.forced:
+		return ForcedDelete
+	// The kubelet invents exit 137, with no time, for a container that it cannot find.
+	case exit == nil || exit.FinishedAt.IsZero() || exit.Reason == "ContainerStatusUnknown":
+		return EndNotSeen
+	case lived < 0:
+		return NotRunning
+	case exit.Reason == "OOMKilled":
+		return OutOfMemory
+	case exit.ExitCode == exitBySIGKILL && lived+tick+skew <= s.grace:
+		return KilledEarly
+	// A kubelet that restarts, or a node that comes back, begins the termination anew.
+	case exit.ExitCode != exitBySIGKILL && lived > s.grace+leastWindow+kubeletLag:
+		return PastDeadline
+	}
+	return ""
+}
+
+// hookErred tells a hook that failed from one that stopped the app and died with the container,
+// such as `nginx -s quit; sleep 40`. The kubelet reports both as failures.
+func (s stop) hookErred(finished time.Time, lived time.Duration) bool {
+	if s.hookFailure.IsZero() {
+		return false
+	}
+	diedWithContainer := !s.timing.PlainSleep && lived > tick && lived >= s.timing.Hold && !s.hookFailure.Before(finished)
+	return !diedWithContainer
+}

@@ -1,0 +1,111 @@
+// Package termination works out how a pod ended, from what the API shows of it.
+// A [Trace] is pure; a [Follower] fills traces from a watch.
+package termination
+
+import (
+	"time"
+
+	"graceguard.io/graceguard/policy"
+)
+
+// Resolution bounds how far a drain lies above the truth: each of its ends is cut to the second.
+const Resolution = 2 * time.Second
+
+// Outcome is how a pod or a container ended. The values are stored in profiles and label metrics.
+type Outcome string
+
+// The outcomes.
+const (
+	Drained    Outcome = "drained"
+	Killed     Outcome = "killed"
+	HookFailed Outcome = "hook-failed"
+	Invalid    Outcome = "invalid"
+)
+
+// Reason says why an outcome is HookFailed or Invalid. The values are stored in profiles.
+type Reason string
+
+// The reasons.
+const (
+	HookError    Reason = "hook-error"
+	HoldCutShort Reason = "hold-cut-short"
+
+	StartNotSeen    Reason = "start-not-seen"
+	EndNotSeen      Reason = "end-not-seen"
+	ForcedDelete    Reason = "forced-delete"
+	ShortenedDelete Reason = "shortened-delete"
+	NodeLost        Reason = "node-lost"
+	EndedByKubelet  Reason = "ended-by-kubelet"
+	OutOfMemory     Reason = "out-of-memory"
+	KilledEarly     Reason = "killed-early"
+	NotRunning      Reason = "not-running"
+	PastDeadline    Reason = "past-deadline"
+	UnknownHook     Reason = "unknown-hook"
+)
+
+// Pod is one pod's termination.
+type Pod struct {
+	Name string
+	// Outcome is the worst among the containers: HookFailed, Killed, Invalid, Drained.
+	// Only an app container can make it Invalid.
+	Outcome Outcome
+	Reason  Reason
+	// Start is when the pod was deleted, on the API server's clock, cut to the second. It is zero if not seen.
+	Start time.Time
+	Grace time.Duration
+	// Containers lists the regular containers, then the native sidecars, in the order of the spec.
+	Containers []Container
+}
+
+// Container is one container's termination. The segments of an Invalid one are 0.
+type Container struct {
+	Name    string
+	Role    policy.Role
+	Outcome Outcome
+	Reason  Reason
+	// Killed says that SIGKILL came at the deadline, which can follow a failed hook too.
+	Killed bool
+	// Start is when the kubelet began to stop the container, or else the pod's Start.
+	// Finished is when it exited, or zero. Both are cut to the second.
+	Start, Finished time.Time
+	ExitCode        int32
+	// Hold runs from Start to the stop signal. It is inferred: the API has no time for the signal.
+	Hold time.Duration
+	// Drain runs from the signal to an exit that was not a kill. It is rounded up, by less than Resolution.
+	Drain time.Duration
+	// Idle runs from the signal to SIGKILL. A slow app and one that ignores the signal look the same.
+	Idle time.Duration
+	// HookKnown is false if the hook's length is unknown. Drain and Idle then include some of the hook.
+	HookKnown bool
+}
+
+// Drains returns each app container's drain, or nil unless all of them gave a valid sample.
+// A container that had finished its work before the pod was deleted has no say.
+func (p Pod) Drains() map[string]time.Duration {
+	var drains map[string]time.Duration
+	for _, container := range p.Containers {
+		if container.Role != policy.App || container.Reason == NotRunning {
+			continue
+		}
+		if container.Outcome != Drained || !container.HookKnown {
+			return nil
+		}
+		if drains == nil {
+			drains = map[string]time.Duration{}
+		}
+		drains[container.Name] = container.Drain
+	}
+	return drains
+}
+
+func worst(containers []Container) (Outcome, Reason) {
+	for _, outcome := range []Outcome{HookFailed, Killed, Invalid, Drained} {
+		for _, container := range containers {
+			hasSay := container.Role == policy.App && container.Reason != NotRunning
+			if container.Outcome == outcome && (hasSay || outcome == HookFailed || outcome == Killed) {
+				return outcome, container.Reason
+			}
+		}
+	}
+	return Invalid, NotRunning
+}

@@ -1,0 +1,140 @@
+package termination
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"graceguard.io/graceguard/internal/hook"
+	"graceguard.io/graceguard/policy"
+)
+
+// Trace gathers the sightings of one pod. Its zero value is ready for use.
+type Trace struct {
+	last *corev1.Pod
+	// start and grace come from the first sighting with a grace period. The kubelet's
+	// last delete rewrites deletionTimestamp, so that the final object has lost them.
+	start     time.Time
+	grace     time.Duration
+	shortened bool
+}
+
+// See takes each version of the pod, in order.
+func (t *Trace) See(pod *corev1.Pod) {
+	t.last = pod
+	grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
+	if pod.DeletionTimestamp == nil || grace <= 0 {
+		return
+	}
+	if t.start.IsZero() {
+		t.start, t.grace = pod.DeletionTimestamp.Add(-grace), grace
+	}
+	specified := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	t.shortened = t.shortened || grace < t.grace || *pod.DeletionGracePeriodSeconds < specified
+}
+
+// Last is the latest sighting.
+func (t *Trace) Last() *corev1.Pod { return t.last }
+
+// Classify judges a pod that has been seen at least once.
+//
+// timelines are the Containers of a policy.Result with a Final origin: they tell sidecars from apps and
+// hold a declared hook-duration. A container that they lack is judged by its spec. events may hold any events.
+func (t *Trace) Classify(timelines []policy.Container, events []corev1.Event) Pod {
+	pod := Pod{Name: t.last.Name, Start: t.start, Grace: t.grace}
+	void := t.voidReason()
+	stops := t.stops(timelines, events)
+	pod.Containers = make([]Container, len(stops))
+
+	// A native sidecar is signalled after the regular containers and the sidecars declared after it.
+	var othersGone time.Time
+	classify := func(i int, notBefore time.Time) {
+		pod.Containers[i] = stops[i].classify(void, notBefore)
+		if finished := pod.Containers[i].Finished; finished.After(othersGone) {
+			othersGone = finished
+		}
+	}
+	regular := len(t.last.Spec.Containers)
+	for i := range regular {
+		classify(i, time.Time{})
+	}
+	for i := len(stops) - 1; i >= regular; i-- {
+		classify(i, othersGone)
+	}
+	pod.Outcome, pod.Reason = worst(pod.Containers)
+	return pod
+}
+
+// voidReason says why none of the pod's containers can be judged, if that is so.
+func (t *Trace) voidReason() Reason {
+	if reason := disruption(t.last); reason != "" {
+		return reason
+	}
+	forced := ptr.Deref(t.last.DeletionGracePeriodSeconds, -1) == 0 && !Stopped(t.last)
+	switch {
+	case forced && (t.start.IsZero() || !slices.ContainsFunc(t.last.Status.ContainerStatuses, exited)):
+		return ForcedDelete
+	case t.start.IsZero():
+		return StartNotSeen
+	case t.shortened:
+		return ShortenedDelete
+	}
+	return ""
+}
+
+// Stopped says that the kubelet has reported the pod's final state.
+func Stopped(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func exited(status corev1.ContainerStatus) bool { return status.State.Terminated != nil }
+
+// disruption names a disruption that does not give the pod its grace. Eviction and preemption do give it.
+func disruption(pod *corev1.Pod) Reason {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type != corev1.DisruptionTarget || condition.Status != corev1.ConditionTrue {
+			continue
+		}
+		switch condition.Reason {
+		case corev1.PodReasonTerminationByKubelet:
+			return EndedByKubelet
+		case "DeletionByTaintManager", "DeletionByPodGC":
+			return NodeLost
+		}
+	}
+	if pod.Status.Reason == "NodeLost" {
+		return NodeLost
+	}
+	return ""
+}
+
+func (t *Trace) stops(timelines []policy.Container, events []corev1.Event) []stop {
+	var stops []stop
+	add := func(container *corev1.Container, role policy.Role, statuses []corev1.ContainerStatus) {
+		s := stop{name: container.Name, role: role, timing: hook.Time(container), start: t.start, grace: t.grace}
+		s.forced = ptr.Deref(t.last.DeletionGracePeriodSeconds, -1) == 0
+		if i := slices.IndexFunc(timelines, func(c policy.Container) bool { return c.Name == s.name }); i >= 0 {
+			s.role = timelines[i].Role
+			if total := timelines[i].Total; total.Known && !s.timing.TotalKnown {
+				s.timing.Hold, s.timing.Total, s.timing.TotalKnown = timelines[i].Hold.Duration, total.Duration, true
+			}
+		}
+		if i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == s.name }); i >= 0 {
+			s.state = statuses[i].State
+		}
+		s.stopping = t.eventTime(events, stoppingEvent, s.name)
+		s.hookFailure = t.eventTime(events, hookFailedEvent, s.name)
+		stops = append(stops, s)
+	}
+	for i := range t.last.Spec.Containers {
+		add(&t.last.Spec.Containers[i], policy.App, t.last.Status.ContainerStatuses)
+	}
+	for i := range t.last.Spec.InitContainers {
+		if container := &t.last.Spec.InitContainers[i]; ptr.Deref(container.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+			add(container, policy.NativeSidecar, t.last.Status.InitContainerStatuses)
+		}
+	}
+	return stops
+}
