@@ -2,4 +2,20 @@
 package config
 
 // Config holds the defaults. The zero Config gives the built-in ones.
-type Config struct{}
+type Config struct {
+	Defaults Defaults `yaml:"defaults"`
+	// GraceCeiling is the duration above which a grace period is warned of. The default is 600s.
+	GraceCeiling string `yaml:"graceCeiling"`
+}
+
+// Defaults are the last source of the annotations with the same names, and are written like them.
+// An empty string or a nil list is not set.
+type Defaults struct {
+	Mode       string   `yaml:"mode"`
+	DeregDelay string   `yaml:"deregDelay"`
+	DrainP99   string   `yaml:"drainP99"`
+	Margin     string   `yaml:"margin"`
+	Buffer     string   `yaml:"buffer"`
+	Sidecars   []string `yaml:"sidecars"`
+	Ignore     []string `yaml:"ignore"`
+}

@@ -1,6 +1,9 @@
 package policy
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Result is the verdict on one pod or template. Its numbers are those after admission, or as written if denied.
 type Result struct {
@@ -14,11 +17,17 @@ type Result struct {
 	Containers            []Container
 	Dereg, Margin, Buffer Value
 	Findings              []Finding
-	// Unprotected says that the spec as given lacks a sleep or a grace period that graceguard would set.
+	// Unprotected says that the spec as given lacks a hook that graceguard would inject,
+	// or has a sleep or a grace period that is too short for the declared values.
 	Unprotected bool
 	// Record is the value of the graceguard.io/applied annotation for an injected pod.
 	Record string
+
+	ignored []string
 }
+
+// Ignores says whether the pod has silenced a rule's warnings.
+func (r Result) Ignores(rule string) bool { return slices.Contains(r.ignored, rule) }
 
 // Verdict is what admission does with a pod.
 type Verdict string

@@ -1,10 +1,14 @@
 // Package record is the stored format of the graceguard.io/applied annotation.
 package record
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"graceguard.io/graceguard/internal/annotation"
+)
 
 // Key is the annotation that holds a Record.
-const Key = "graceguard.io/applied"
+const Key = annotation.Applied
 
 const currentVersion = 1
 

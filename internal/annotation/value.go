@@ -1,0 +1,117 @@
+package annotation
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// The modes.
+const (
+	Disabled = "disabled"
+	Audit    = "audit"
+	Repair   = "repair"
+	Enforce  = "enforce"
+	Strict   = "strict"
+)
+
+// ParseMode reads a mode from anywhere but the namespace label.
+func ParseMode(text string) (string, error) {
+	switch mode := strings.ToLower(strings.TrimSpace(text)); mode {
+	case Disabled, Audit, Repair, Enforce:
+		return mode, nil
+	case Strict:
+		return "", errors.New("strict is set only by the namespace label " + Mode + "; write disabled, audit, repair or enforce")
+	default:
+		return "", errors.New("write disabled, audit, repair or enforce")
+	}
+}
+
+// ParseNames reads a list of container names or rule ids. An empty list is a value: it overrides the next source.
+func ParseNames(text string) ([]string, error) {
+	names := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	for _, name := range names {
+		if !isName(name) {
+			return nil, errors.New("write names of letters, digits and dashes with commas between them, such as: proxy, log-shipper")
+		}
+	}
+	return names, nil
+}
+
+func isName(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
+		return r != '-' && (r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r))
+	})
+}
+
+// PerContainer maps container names to values. The name "" holds the value for all others.
+type PerContainer[T comparable] map[string]T
+
+// Drain is a declared drain, or the wish for the measured one.
+type Drain struct {
+	Duration time.Duration
+	Auto     bool
+}
+
+// ParseDrains reads a drain-p99.
+func ParseDrains(text string) (PerContainer[Drain], error) {
+	return parsePerContainer(text, "or auto; per container: 12s, worker=40s", func(item string) (Drain, error) {
+		if strings.EqualFold(item, "auto") {
+			return Drain{Auto: true}, nil
+		}
+		duration, err := ParseLong(item)
+		return Drain{Duration: duration}, err
+	})
+}
+
+// HookSpan is what someone says an opaque hook takes.
+type HookSpan struct {
+	Hold, Total time.Duration
+	// HoldStated says that the hold was written apart from the total.
+	HoldStated bool
+}
+
+// ParseHookSpans reads a hook-duration.
+func ParseHookSpans(text string) (PerContainer[HookSpan], error) {
+	return parsePerContainer(text, "or HOLD..TOTAL; per container: 35s, worker=10s..40s", func(item string) (HookSpan, error) {
+		first, second, isRange := strings.Cut(item, "..")
+		hold, err := ParseLong(first)
+		if err != nil || !isRange {
+			return HookSpan{Hold: hold, Total: hold}, err
+		}
+		total, err := ParseLong(second)
+		if err == nil && total < hold {
+			err = errors.New("the hold is above the total; write one duration")
+		}
+		return HookSpan{Hold: hold, Total: total, HoldStated: true}, err
+	})
+}
+
+func parsePerContainer[T comparable](text, moreForms string, parse func(string) (T, error)) (PerContainer[T], error) {
+	values := PerContainer[T]{}
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = strings.TrimSpace(item); item == "" {
+			continue
+		}
+		name, rest, named := strings.Cut(item, "=")
+		if name = strings.TrimSpace(name); !named {
+			name, rest = "", item
+		} else if !isName(name) {
+			return nil, fmt.Errorf("a container's name must come before each =; %w %s", errNotDuration, moreForms)
+		}
+		value, err := parse(strings.TrimSpace(rest))
+		if err != nil {
+			return nil, fmt.Errorf("%w %s", err, moreForms)
+		}
+		if _, twice := values[name]; twice {
+			return nil, fmt.Errorf("it gives one container two values; %w %s", errNotDuration, moreForms)
+		}
+		values[name] = value
+	}
+	if len(values) == 0 {
+		return nil, fmt.Errorf("%w %s", errNotDuration, moreForms)
+	}
+	return values, nil
+}

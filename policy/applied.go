@@ -1,0 +1,82 @@
+package policy
+
+import (
+	"time"
+
+	"graceguard.io/graceguard/internal/annotation"
+	"graceguard.io/graceguard/internal/hook"
+	"graceguard.io/graceguard/internal/record"
+)
+
+// recallWritten sees through what an earlier pass set. Each pass then plans from the same start,
+// so that it can raise its own values and never adds to them.
+func (e *evaluation) recallWritten() {
+	if e.in.Origin != AppliedPod && e.in.Origin != OwnedPod {
+		return
+	}
+	earlier, found := record.Read(e.in.Pod.Annotations)
+	if !found {
+		return
+	}
+	if grace := earlier.Grace; grace != nil && grace.To == e.givenGrace && wentUp(*grace) && grace.From != nil {
+		e.writtenGrace = int64(*grace.From)
+	}
+	for i := range e.containers {
+		c := &e.containers[i]
+		sleep := earlier.Sleeps[c.spec.Name]
+		if c.role != App && c.role != Sidecar || sleep.To != c.nativeSleep() || !wentUp(sleep) {
+			continue
+		}
+		c.sleep, c.hasHook = sleep.To, sleep.From != nil
+		c.written = hook.Timing{HoldKnown: true, HoldExact: true, TotalKnown: true}
+		if c.hasHook {
+			from := time.Duration(*sleep.From * float64(time.Second))
+			c.written.Hold, c.written.Total, c.written.PlainSleep = from, from, true
+		}
+	}
+}
+
+// wentUp is true of every change that graceguard makes. Anyone can write the record.
+func wentUp(change record.Change) bool {
+	return change.To > 0 && change.To <= maxSeconds && (change.From == nil || *change.From >= 0 && *change.From < float64(change.To))
+}
+
+func (e *evaluation) record() string {
+	applied := record.Record{Sleeps: map[string]record.Change{}, Inputs: map[string]string{
+		annotation.Short(annotation.DeregDelay): sourced(e.dereg),
+		annotation.Short(annotation.Margin):     sourced(valueOf(e.settings.margin)),
+		annotation.Short(annotation.Buffer):     sourced(valueOf(e.settings.buffer)),
+		annotation.Short(annotation.Mode):       e.settings.mode,
+	}}
+	if e.plan.grace != e.writtenGrace {
+		applied.Grace = &record.Change{From: new(float64(e.writtenGrace)), To: e.plan.grace}
+	}
+	var slowest Value
+	for i := range e.containers {
+		c := &e.containers[i]
+		if c.sleep > 0 {
+			change := record.Change{To: c.sleep}
+			if c.hasHook {
+				change.From = new(c.written.Total.Seconds())
+			}
+			applied.Sleeps[c.spec.Name] = change
+		}
+		if c.role != App {
+			continue
+		}
+		if !slowest.Known || c.drain.Duration > slowest.Duration {
+			slowest = c.drain
+		}
+		applied.Repaired = applied.Repaired || c.hasHook && c.sleep > 0 || e.graceIsSet() && e.graceShortfall(c) > 0
+	}
+	applied.Inputs[annotation.Short(annotation.DrainP99)] = sourced(slowest)
+	return applied.String()
+}
+
+// sourced writes a value as "30s (Deployment api)".
+func sourced(value Value) string {
+	if !value.Known {
+		return "unknown"
+	}
+	return annotation.Seconds(value.Duration) + " (" + value.Source + ")"
+}

@@ -1,0 +1,115 @@
+package policy
+
+import (
+	"slices"
+	"time"
+)
+
+// plan is the arithmetic: the sleeps and the grace period that the pod should have, whatever its mode.
+type plan struct {
+	// hold is the effective dereg + margin. It is 0 for a Job, whose pod gets grace only.
+	hold time.Duration
+	// declaredHold leaves learned values out, so it can deny.
+	declaredHold time.Duration
+	// appsEnd is when the slowest app has drained, and end when the last sidecar has.
+	appsEnd, end time.Duration
+	// last is the container that end waits for. It is nil if all are exempt.
+	last *container
+	// addedSleep is the most that graceguard adds to the hook of an app whose drain is unknown, in seconds.
+	addedSleep   int64
+	drainUnknown bool
+	grace        int64
+}
+
+func (e *evaluation) makePlan() {
+	if !isJob(e.in) {
+		e.plan.hold = e.dereg.Duration + e.settings.margin.value
+		e.plan.declaredHold = e.settings.dereg.value + e.settings.margin.value
+	}
+	e.plan.grace = e.writtenGrace
+	e.planApps()
+	e.planSidecars()
+	e.planNativeSidecars()
+	if e.plan.last != nil {
+		e.plan.grace = max(e.plan.grace, e.graceFor(e.plan.end))
+	}
+	e.plan.grace = max(e.plan.grace, e.givenGrace)
+}
+
+func (e *evaluation) planApps() {
+	for c := range e.withRole(App) {
+		if c.isSettable() && c.written.Hold < e.plan.hold {
+			c.sleep = max(c.sleep, roundUp(e.plan.hold))
+		}
+		e.endsAt(c, e.plannedTotal(c)+c.drain.Duration)
+		if !c.drain.Known {
+			e.plan.drainUnknown = true
+			e.plan.addedSleep = max(e.plan.addedSleep, roundUp(seconds(c.sleep)-c.written.Total))
+		}
+	}
+	e.plan.appsEnd = e.plan.end
+	if e.plan.last != nil {
+		e.plan.grace = max(e.writtenGrace+e.plan.addedSleep, e.graceFor(e.plan.appsEnd))
+	}
+}
+
+func (e *evaluation) planSidecars() {
+	for c := range e.withRole(Sidecar) {
+		outlive := e.plan.appsEnd
+		if e.plan.drainUnknown {
+			// The app may use all of its grace, so the sidecar stays for as long as that grace allows.
+			outlive = max(outlive, seconds(e.plan.grace-e.graceFor(c.drain.Duration)))
+		}
+		if !isJob(e.in) && c.isSettable() && (!c.hasHook || c.written.Hold < e.plan.appsEnd) {
+			c.sleep = max(c.sleep, roundUp(outlive))
+		}
+		e.endsAt(c, e.plannedTotal(c)+c.drain.Duration)
+	}
+}
+
+// planNativeSidecars follows the kubelet, which signals them one by one from the last.
+func (e *evaluation) planNativeSidecars() {
+	for i := range slices.Backward(e.containers) {
+		if c := &e.containers[i]; c.role == NativeSidecar {
+			e.endsAt(c, max(e.plan.end, e.plannedTotal(c))+c.drain.Duration)
+		}
+	}
+}
+
+func (e *evaluation) endsAt(c *container, end time.Duration) {
+	if e.plan.last == nil || end > e.plan.end {
+		e.plan.last, e.plan.end = c, end
+	}
+}
+
+// plannedTotal is how long the hook will run. One that can't be read is taken to run for the required hold.
+func (e *evaluation) plannedTotal(c *container) time.Duration {
+	switch {
+	case c.sleep > 0:
+		return seconds(c.sleep)
+	case isOpaque(c.written) && c.role != NativeSidecar:
+		return max(c.written.Total, seconds(roundUp(e.plan.hold)))
+	default:
+		return c.written.Total
+	}
+}
+
+// declaredTotal is plannedTotal without anything learned or assumed.
+func (e *evaluation) declaredTotal(c *container) time.Duration {
+	if c.isSettable() && c.written.Hold < e.plan.declaredHold {
+		return seconds(roundUp(e.plan.declaredHold))
+	}
+	return c.written.Total
+}
+
+// graceFor is the smallest whole second above end + buffer.
+func (e *evaluation) graceFor(end time.Duration) int64 {
+	return int64((end+e.settings.buffer.value)/time.Second) + 1
+}
+
+func roundUp(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
+
+// seconds caps at about 30 years: the API takes any int64, and sums of durations must not overflow.
+func seconds(n int64) time.Duration { return time.Duration(min(n, maxSeconds)) * time.Second }
+
+const maxSeconds = 1_000_000_000

@@ -1,0 +1,56 @@
+package policy
+
+import "slices"
+
+// Rule describes one kind of finding. Its ID never changes.
+type Rule struct {
+	ID string
+	// Severity is the highest that its findings can have.
+	Severity        Severity
+	Summary, Remedy string
+}
+
+type rule struct {
+	Rule
+	// breaches lists what the rule would deny. It is nil for a rule that never denies.
+	breaches func(*evaluation) []breach
+	// check adds the findings, once the verdict is known.
+	check func(*evaluation)
+}
+
+var coreRules = []*rule{
+	&badValueRule, &unknownAnnotation, &unknownContainer,
+	&hookBroken, &hookUnknown, &hookMissing, &holdTooShort, &sidecarExitsEarly,
+	&graceTooShort, &sleepExceedsGrace, &drainUnknown,
+}
+
+// Rules lists every rule that Evaluate applies.
+func Rules() []Rule {
+	var rules []Rule
+	for _, rule := range slices.Concat(coreRules, advisoryRules) {
+		rules = append(rules, rule.Rule)
+	}
+	return rules
+}
+
+func (e *evaluation) run(rules []*rule) {
+	for _, e.rule = range rules {
+		e.rule.check(e)
+	}
+}
+
+// report adds a finding of the running rule, about the whole pod if c is nil.
+func (e *evaluation) report(severity Severity, c *container, field Field, message string) {
+	if severity != Error && slices.Contains(e.settings.ignore.value, e.rule.ID) {
+		return
+	}
+	finding := Finding{Rule: e.rule.ID, Severity: severity, Message: message, Field: field}
+	if c != nil {
+		finding.Container = c.spec.Name
+	}
+	e.findings = append(e.findings, finding)
+}
+
+func (e *evaluation) warn(c *container, field Field, message string) {
+	e.report(Warning, c, field, message)
+}

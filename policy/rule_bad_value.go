@@ -1,0 +1,53 @@
+package policy
+
+import (
+	"fmt"
+
+	"graceguard.io/graceguard/internal/annotation"
+)
+
+var badValueRule = rule{
+	Rule: Rule{
+		ID: "bad-value", Severity: Error,
+		Summary: "An annotation's value can't be read, or its key is a near miss of a known one. Where that does not deny, the next source is used.",
+		Remedy:  "Write the key or the value in one of the forms that the message lists.",
+	},
+	breaches: func(e *evaluation) (breaches []breach) {
+		for _, bad := range e.badValues() {
+			if bad.from.own {
+				breaches = append(breaches, breach{subject: bad.subject()})
+			}
+		}
+		return breaches
+	},
+	check: func(e *evaluation) {
+		for _, bad := range e.badValues() {
+			severity := Warning
+			if bad.from.own {
+				severity = e.severityOf(bad.subject(), Warning)
+			}
+			e.report(severity, nil, bad.from.field(bad.key), fmt.Sprintf("%s on %s is %s: %v", bad.key, bad.from.label, quoted(bad.text), bad.err))
+		}
+		if label, found := e.in.Namespace.Labels[annotation.Mode]; found && !isLabelMode(label) {
+			field := Field{Kind: "Namespace", Name: e.in.Namespace.Name, Path: []string{"metadata", "labels", annotation.Mode}}
+			e.warn(nil, field, fmt.Sprintf("label %s on %s is %s, which counts as enforce: write disabled, audit, repair, enforce or strict",
+				annotation.Mode, e.settings.namespace().label, quoted(label)))
+		}
+	},
+}
+
+func (e *evaluation) badValues() []badValue {
+	bad := e.settings.bad
+	for i := range e.settings.sources {
+		from := &e.settings.sources[i]
+		for _, key := range annotation.Unknown(from.annotations) {
+			if meant, near := annotation.NearMiss(key); near {
+				bad = append(bad, badValue{from: from, key: key, text: from.annotations[key], err: fmt.Errorf("no such key; did you mean %s?", meant)})
+			}
+		}
+	}
+	return bad
+}
+
+// subject holds the value too, so that an update from one bad value to another is a new breach.
+func (b badValue) subject() string { return b.from.kind + "/" + b.key + "=" + b.text }

@@ -1,0 +1,34 @@
+package policy
+
+import (
+	"fmt"
+
+	"graceguard.io/graceguard/internal/annotation"
+)
+
+var drainUnknown = rule{
+	Rule: Rule{
+		ID: "drain-unknown", Severity: Warning,
+		Summary: "No drain is declared or measured. It is judged as 0, and the grace period rises by the sleep that graceguard adds, so the app keeps the window that it had.",
+		Remedy:  "Measure it with `graceguard probe` and set `graceguard.io/drain-p99`, or set that to `auto`.",
+	},
+	check: func(e *evaluation) {
+		for c := range e.withRole(App) {
+			if c.drain.Known {
+				continue
+			}
+			severity, effect := Warning, ""
+			fix := "measure it with graceguard probe and set " + annotation.DrainP99 + ", or set that to auto"
+			if e.appliesPlan() && e.plan.addedSleep > 0 {
+				effect = fmt.Sprintf(", and grace %d rises by the added sleep of %ds", e.writtenGrace, e.plan.addedSleep)
+			}
+			if e.wantsMeasuredDrain(c) {
+				severity, fix = Info, fmt.Sprintf("auto takes over at %d measured terminations, and has %d", minSamples, e.in.Profile.Drained)
+			} else if !hasOptedIn(e.in) {
+				severity = Info
+			}
+			e.report(severity, c, c.field(), fmt.Sprintf("the drain of container %s is unknown, so it is judged as 0%s; %s", c.spec.Name, effect, fix))
+			return
+		}
+	},
+}

@@ -1,0 +1,49 @@
+package policy
+
+import "fmt"
+
+var holdTooShort = rule{
+	Rule: Rule{
+		ID: "hold-too-short", Severity: Error,
+		Summary: "The preStop hook keeps the app serving for less than dereg-delay + margin, so requests arrive at an app that is stopping.",
+		Remedy:  "Lengthen the sleep, put it before anything that stops the app, or remove the hook and let graceguard inject one.",
+	},
+	breaches: func(e *evaluation) (breaches []breach) {
+		for c := range e.withRole(App) {
+			if c.hasHook && c.holdsLessThan(e.plan.declaredHold) {
+				breaches = append(breaches, breach{subject: c.spec.Name, shortfall: e.plan.declaredHold - c.written.Hold})
+			}
+		}
+		return breaches
+	},
+	check: func(e *evaluation) {
+		for c := range e.withRole(App) {
+			if !c.hasHook || !c.holdsLessThan(e.plan.hold) {
+				continue
+			}
+			severity, dereg := e.severityOf(c.spec.Name, Warning), e.dereg
+			if severity == Error {
+				dereg = valueOf(e.settings.dereg)
+			}
+			e.report(severity, c, c.hookField(), fmt.Sprintf("preStop of container %s holds %s but must hold %s; %s",
+				c.spec.Name, secs(c.written.Hold), e.holdSum(dereg), e.holdFix(c, roundUp(dereg.Duration+e.settings.margin.value))))
+		}
+	},
+}
+
+// holdFix tells how a container comes to hold for need seconds.
+func (e *evaluation) holdFix(c *container, need int64) string {
+	if !c.written.PlainSleep {
+		return fmt.Sprintf("make the hook sleep %ds before anything else, or remove it and graceguard injects a sleep", need)
+	}
+	fix := fmt.Sprintf("sleep %ds or more", need)
+	// The API server refuses a template whose sleep is above its grace, before graceguard could raise that.
+	if need > e.writtenGrace {
+		fix += fmt.Sprintf(" with terminationGracePeriodSeconds %d or more", e.plan.grace)
+	}
+	fix += ", or remove the hook and graceguard injects one"
+	if e.appliesPlan() {
+		return fmt.Sprintf("pods get %ds; to match, %s", c.sleep, fix)
+	}
+	return fix
+}

@@ -1,0 +1,37 @@
+package policy
+
+import "fmt"
+
+var hookMissing = rule{
+	Rule: Rule{
+		ID: "hook-missing", Severity: Error,
+		Summary: "A container has no preStop hook, so it is signalled while traffic still arrives. This is information where graceguard injects the hook, and denies only a pod that got past the mutator without one.",
+		Remedy:  "Let graceguard inject the hook, or write it with `graceguard fix`. Restart a running pod that lacks it.",
+	},
+	breaches: func(e *evaluation) (breaches []breach) {
+		for c := range e.withRole(App) {
+			if e.in.Origin.isFinal() && !c.hasHook && e.plan.declaredHold > 0 {
+				breaches = append(breaches, breach{subject: c.spec.Name, kind: leftMissing})
+			}
+		}
+		return breaches
+	},
+	check: func(e *evaluation) {
+		for c := range e.withRole(App) {
+			if c.hasHook || c.sleep == 0 {
+				continue
+			}
+			severity, fix := e.missingSeverity(c.spec.Name), fmt.Sprintf("set lifecycle.preStop.sleep.seconds to %d", c.sleep)
+			switch {
+			case e.in.AssumeManaged && !hasOptedIn(e.in):
+				// Nothing will inject it, which matters if traffic reaches the pod.
+				if fix += ", or annotate the workload and graceguard injects it"; len(e.in.Routes) > 0 {
+					severity = Warning
+				}
+			case severity == Info:
+				fix = fmt.Sprintf("graceguard injects a sleep of %ds", c.sleep)
+			}
+			e.report(severity, c, c.hookField(), fmt.Sprintf("container %s has no preStop hook but must hold %s; %s", c.spec.Name, e.holdSum(e.dereg), fix))
+		}
+	},
+}

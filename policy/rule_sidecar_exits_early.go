@@ -1,0 +1,27 @@
+package policy
+
+import "fmt"
+
+var sidecarExitsEarly = rule{
+	Rule: Rule{
+		ID: "sidecar-exits-early", Severity: Warning,
+		Summary: "A classic sidecar is signalled before the app has drained, which cuts the app off from its mesh or database. This never denies: another webhook may have added the sidecar.",
+		Remedy:  "Let graceguard inject the sidecar's sleep, lengthen its own, or make it a native sidecar.",
+	},
+	check: func(e *evaluation) {
+		for c := range e.withRole(Sidecar) {
+			if isJob(e.in) || !c.holdsLessThan(e.plan.appsEnd) {
+				continue
+			}
+			severity, fix := Warning, e.holdFix(c, roundUp(e.plan.appsEnd))
+			if !c.hasHook {
+				severity, fix = e.missingSeverity(c.spec.Name), fmt.Sprintf("set lifecycle.preStop.sleep.seconds to %d", c.sleep)
+			}
+			if severity == Info {
+				fix = fmt.Sprintf("graceguard injects a sleep of %ds", c.sleep)
+			}
+			e.report(severity, c, c.hookField(), fmt.Sprintf("sidecar %s holds %s (%s) but must outlive the slowest app's preStop + drain = %s; %s",
+				c.spec.Name, secs(c.written.Hold), c.hookSource(), secs(e.plan.appsEnd), fix))
+		}
+	},
+}

@@ -1,0 +1,41 @@
+package policy
+
+import "fmt"
+
+var sleepExceedsGrace = rule{
+	Rule: Rule{
+		ID: "sleep-exceeds-grace", Severity: Error,
+		Summary: "A native sleep is longer than the grace period. The API server refuses that in every mode, and in a template before graceguard can raise the grace.",
+		Remedy:  "Set `terminationGracePeriodSeconds` to the number in the message, or remove the hook and let graceguard inject both.",
+	},
+	breaches: func(e *evaluation) (breaches []breach) {
+		kind := refusedByAPIServer
+		// A Rollout is a custom resource: the API server refuses only the ReplicaSet that is made from it.
+		if e.in.Origin.isTemplate() && e.in.Workload.Kind == "Rollout" {
+			kind = tooSmall
+		}
+		for i := range e.containers {
+			if c := &e.containers[i]; c.nativeSleep() > e.graceAtValidation() {
+				breaches = append(breaches, breach{subject: c.spec.Name, shortfall: seconds(c.nativeSleep() - e.graceAtValidation()), kind: kind})
+			}
+		}
+		return breaches
+	},
+	check: func(e *evaluation) {
+		for i := range e.containers {
+			if c := &e.containers[i]; c.nativeSleep() > e.graceAtValidation() {
+				e.report(e.severityOf(c.spec.Name, Warning), c, c.field("lifecycle", "preStop", "sleep", "seconds"),
+					fmt.Sprintf("container %s sleeps %ds, longer than terminationGracePeriodSeconds %d, which the API server refuses; set that to %d or more",
+						c.spec.Name, c.nativeSleep(), e.givenGrace, max(e.plan.grace, c.nativeSleep())))
+			}
+		}
+	},
+}
+
+// graceAtValidation is the grace period that the API server checks sleeps against. Templates are never mutated.
+func (e *evaluation) graceAtValidation() int64 {
+	if e.mayChange() && !e.in.Origin.isTemplate() {
+		return e.plan.grace
+	}
+	return e.givenGrace
+}

@@ -1,0 +1,45 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"graceguard.io/graceguard/internal/annotation"
+)
+
+var unknownContainer = rule{
+	Rule: Rule{
+		ID: "unknown-container", Severity: Warning,
+		Summary: "An annotation on the pod or its workload names a container that the pod does not have.",
+		Remedy:  "Correct the name. If another webhook adds the container later, silence this with `graceguard.io/ignore`.",
+	},
+	check: func(e *evaluation) {
+		s := &e.settings
+		warnOfUnknownNames(e, s.sidecars.from, annotation.Sidecars, s.sidecars.value)
+		warnOfUnknownNames(e, s.skip.from, annotation.SkipContainers, s.skip.value)
+		warnOfUnknownNames(e, s.drains.from, annotation.DrainP99, namesIn(s.drains.value))
+		warnOfUnknownNames(e, s.hookSpans.from, annotation.HookDuration, namesIn(s.hookSpans.value))
+	},
+}
+
+func namesIn[T comparable](values annotation.PerContainer[T]) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool { return name == "" })
+}
+
+// warnOfUnknownNames spares the namespace and the config file, whose names are for many pods.
+func warnOfUnknownNames(e *evaluation, from *source, key string, names []string) {
+	if from == nil || !from.own || len(names) == 0 {
+		return
+	}
+	present := make(map[string]bool, len(e.containers))
+	for i := range e.containers {
+		present[e.containers[i].spec.Name] = true
+	}
+	for _, name := range names {
+		if !present[name] {
+			e.warn(nil, from.field(key), fmt.Sprintf("%s on %s names %s, but no container or native sidecar has that name; correct or remove it",
+				key, from.label, quoted(name)))
+		}
+	}
+}

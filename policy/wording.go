@@ -1,0 +1,26 @@
+package policy
+
+import (
+	"strconv"
+	"time"
+
+	"graceguard.io/graceguard/internal/annotation"
+)
+
+// secs writes a duration as 35s or 1.5s.
+func secs(d time.Duration) string { return annotation.Seconds(d) }
+
+// holdSum writes the first inequality's right side, with the sources.
+func (e *evaluation) holdSum(dereg Value) string {
+	margin := valueOf(e.settings.margin)
+	return "dereg-delay " + sourced(dereg) + " + margin " + sourced(margin) + " = " + secs(dereg.Duration+margin.Duration)
+}
+
+// quoted keeps a user's text to one short line.
+func quoted(text string) string {
+	const most = 80
+	if len(text) > most {
+		return strconv.Quote(text[:most]) + "..."
+	}
+	return strconv.Quote(text)
+}
