@@ -1,0 +1,29 @@
+package manifest
+
+import "regexp"
+
+const (
+	templateMessage = "this is an unrendered template; render it first, as in: helm template CHART | graceguard check -"
+	// maxActionTries bounds the search in a document that embeds templates of its own, such as a ConfigMap.
+	maxActionTries = 50
+)
+
+// bareAction matches the braces of an action that stands where YAML expects a key or a value.
+var bareAction = regexp.MustCompile(`(?m)(?:^[ \t]*|[:\-,\[] +)\{\{`)
+
+func templateFault(offset int) *fault {
+	return &fault{offset: offset, message: templateMessage, template: true}
+}
+
+// findTemplateAction returns the offset of the action that breaks a document. Braces inside a string or a
+// comment do not count: up to and including those, the document parses as well as it did before them.
+func findTemplateAction(text []byte) (int, bool) {
+	text = text[:min(len(text), maxSearchedBytes)]
+	for _, match := range bareAction.FindAllIndex(text, maxActionTries) {
+		braces := match[1] - len("{{")
+		if syntaxError(text[:braces]) == nil && syntaxError(text[:match[1]]) != nil {
+			return braces, true
+		}
+	}
+	return 0, false
+}
