@@ -14,3 +14,7 @@ build:
 test:
 	@hack/control-plane >/dev/null
 	go test -count=1 -timeout 20m ./...
+
+.PHONY: manifests
+manifests:
+	manifests=$$(hack/manifests) && printf '%s\n' "$$manifests" >deploy/manifests.yaml

@@ -1,0 +1,49 @@
+{{/* Names are fixed, not taken from the release: a cluster has one graceguard, and the binary knows them. */}}
+
+{{/* The labels, and the selector, of a component. */}}
+{{- define "graceguard.labels" -}}
+app.kubernetes.io/name: graceguard
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{/* Pod fields that every component shares. */}}
+{{- define "graceguard.pod" -}}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+nodeSelector:
+  {{- merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux") | toYaml | nindent 2 }}
+{{- with .Values.tolerations }}
+tolerations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* Container fields that every component shares. toJson keeps a tag of digits from becoming 2.0260101e+07. */}}
+{{- define "graceguard.container" -}}
+image: {{ printf "%s:%s" .Values.image.repository (toJson .Values.image.tag | trimAll "\"") | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+env:
+  - name: POD_NAMESPACE
+    valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+{{- end }}
+
+{{/* The Secret to mount as the serving certificate. Empty when the webhook makes its own. */}}
+{{- define "graceguard.tlsSecret" -}}
+{{- with .Values.certificate }}
+{{- if and .issuerRef (not .certManager) }}{{ fail "certificate.issuerRef needs certificate.certManager=true" }}{{ end }}
+{{- if and .certManager (or .secretName .caBundle) }}{{ fail "set certificate.certManager, or certificate.secretName and certificate.caBundle, but not both" }}{{ end }}
+{{- if ne (empty .secretName) (empty .caBundle) }}{{ fail "certificate.secretName and certificate.caBundle go together" }}{{ end }}
+{{- ternary "graceguard-tls" .secretName .certManager }}
+{{- end }}
+{{- end }}

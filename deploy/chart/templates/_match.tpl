@@ -1,0 +1,111 @@
+{{/*
+The CEL that sorts requests among the webhook entries. An error in a fail-closed entry would refuse the request
+even with the webhook up, so every field is read as optional, and those entries look our keys up rather than
+walk the annotations, which could exhaust CEL's cost budget. `[value].exists(name, ...)` gives a value a name.
+The "refused" expressions take the mode that the namespace gives.
+*/}}
+
+{{- define "graceguard.cel.settings" -}}
+'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'
+{{- end }}
+
+{{- define "graceguard.cel.lenientModes" -}}
+'disabled', 'audit', 'repair'
+{{- end }}
+
+{{- define "graceguard.cel.notMirror" -}}
+!object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+{{- end }}
+
+{{- define "graceguard.cel.notOwned" -}}
+!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+{{- end }}
+
+{{/* A workload's two holders of annotations, in order of precedence: its template, if any, and itself. */}}
+{{- define "graceguard.cel.holders" -}}
+[dyn({{ . }}.?spec.?jobTemplate.orValue({{ . }}).?spec.?template.orValue({})), {{ . }}]
+{{- end }}
+
+{{/* Whether `holder` has any key with our prefix, a misspelt one too. */}}
+{{- define "graceguard.cel.prefixed" -}}
+[dyn(holder.?metadata.?annotations.orValue({}))].exists(found,
+  type(found) == map && found.exists(key, key.startsWith('graceguard.io/')))
+{{- end }}
+
+{{/* Whether the holders in `now` are annotated and enforced. A mode that is no mode gives way to the next source. */}}
+{{- define "graceguard.cel.enforced" -}}
+['mode', {{ include "graceguard.cel.settings" . }}].exists(key,
+  now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+{{- if ne . "strict" }}
+&& (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+  .map(mode, type(mode) == string, mode.trim().lowerAscii())
+  .filter(mode, mode in [{{ include "graceguard.cel.lenientModes" . }}, 'enforce']) + ['{{ . }}'])[0] == 'enforce'
+{{- end }}
+{{- end }}
+
+{{/* The named preStop hooks of a template. */}}
+{{- define "graceguard.cel.hooks" -}}
+['containers', 'initContainers'].map(field, dyn({{ . }}.?spec[?field].orValue([]))).filter(found, type(found) == list)
+  .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))
+{{- end }}
+
+{{/* Whether an update from `was` to `now` changes a setting, the grace or a hook, or the mode but to a lenient one. */}}
+{{- define "graceguard.cel.changed" -}}
+[0, 1].exists(i,
+  [{{ include "graceguard.cel.settings" . }}].exists(key,
+    now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
+  || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
+    mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
+    && !(type(mode) == string && mode.trim().lowerAscii() in [{{ include "graceguard.cel.lenientModes" . }}])))
+|| now[0].?spec.?terminationGracePeriodSeconds.orValue(30) != was[0].?spec.?terminationGracePeriodSeconds.orValue(30)
+|| {{ include "graceguard.cel.hooks" "now[0]" }}
+!= {{ include "graceguard.cel.hooks" "was[0]" }}
+{{- end }}
+
+{{- define "graceguard.cel.workloads.refused" -}}
+{{ include "graceguard.cel.notOwned" . }}
+&& [{{ include "graceguard.cel.holders" "object" }}].exists(now,
+  {{- include "graceguard.cel.enforced" . | nindent 2 }}
+  && (request.operation == 'CREATE'
+    || [{{ include "graceguard.cel.holders" "oldObject" }}].exists(was,
+      {{- include "graceguard.cel.changed" . | nindent 6 }})))
+{{- end }}
+
+{{/* The old object counts too: the webhook must hear of the last annotation's removal. */}}
+{{- define "graceguard.cel.workloads.annotated" -}}
+[object, oldObject].exists(version, version != null
+  && {{ include "graceguard.cel.holders" "version" }}.exists(holder,
+    {{- include "graceguard.cel.prefixed" . | nindent 4 }}))
+{{- end }}
+
+{{- define "graceguard.cel.pods.refused" -}}
+[[object]].exists(now,
+  {{- include "graceguard.cel.enforced" . | nindent 2 }})
+{{- end }}
+
+{{- define "graceguard.cel.pods.annotated" -}}
+[object].exists(holder,
+  {{- include "graceguard.cel.prefixed" . | nindent 2 }})
+{{- end }}
+
+{{/* One validating entry's condition. For a controller's pod it ends at the first term. */}}
+{{- define "graceguard.cel.condition" -}}
+{{- if and (eq .objects "pods") (eq .mode "strict") }}
+  {{- include "graceguard.cel.notMirror" . }}
+{{- else }}
+  {{- $terms := list }}
+  {{- if eq .objects "pods" }}
+    {{- $terms = list (include "graceguard.cel.notOwned" .) (include "graceguard.cel.notMirror" .) }}
+  {{- end }}
+  {{- $refused := include (printf "graceguard.cel.%s.refused" .objects) .mode }}
+  {{- if .closed }}
+    {{- $terms = append $terms $refused }}
+  {{- else }}
+    {{- if eq .namespaces "unlabelled" }}
+      {{- $terms = append $terms (include (printf "graceguard.cel.%s.annotated" .objects) .) }}
+    {{- end }}
+    {{- $terms = append $terms (printf "!(\n%s)" (indent 2 $refused)) }}
+  {{- end }}
+  {{- join "\n&& " $terms }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,81 @@
+{{- define "graceguard.webhookMetadata" -}}
+name: graceguard
+labels:
+  {{- include "graceguard.labels" "webhook" | nindent 2 }}
+{{- if .Values.certificate.certManager }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/graceguard
+{{- end }}
+{{- end }}
+
+{{- /* Fields that all entries share. It ends in the namespace selector, so that an entry can add to that. */}}
+{{- define "graceguard.webhook" -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+clientConfig:
+  service: {name: graceguard, namespace: {{ .root.Release.Namespace }}, path: {{ .path }}}
+  {{- with .root.Values.certificate.caBundle }}
+  caBundle: {{ b64enc . }}
+  {{- end }}
+rules:
+  {{- if eq .objects "pods" }}
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  {{- else }}
+  - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets]}
+  - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+  {{- end }}
+namespaceSelector:
+  matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ .root.Release.Namespace }}]}
+{{- end -}}
+
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "graceguard.webhookMetadata" . | nindent 2 }}
+webhooks:
+  # All pods: the annotations may be on an owner, and a pod's mode beats its namespace's.
+  - name: pods.graceguard.io
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    reinvocationPolicy: IfNeeded
+    {{- include "graceguard.webhook" (dict "root" . "path" "/mutate" "objects" "pods") | nindent 4 }}
+    matchConditions:
+      - name: not-a-mirror-pod
+        expression: {{ include "graceguard.cel.notMirror" . | quote }}
+---
+# A request matches at most one entry. CEL cannot see a namespace's labels, so each class of namespace has
+# its own: "closed" for what is refused while the webhook is down, "open" for the rest that may be managed.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "graceguard.webhookMetadata" . | nindent 2 }}
+webhooks:
+{{- $modes := dict "strict" "strict" "enforced" "enforce" "lenient" "audit" "unlabelled" (dig "defaults" "mode" "enforce" .Values.config) }}
+{{- range $namespaces, $mode := $modes }}
+{{- range $objects := list "pods" "workloads" }}
+{{- range $closed := list true false }}
+{{- if or $closed (ne $objects "pods") (ne $mode "strict") }}
+  - name: {{ ternary "closed" "open" $closed }}.{{ $objects }}.{{ $namespaces }}.graceguard.io
+    failurePolicy: {{ ternary "Fail" "Ignore" $closed }}
+    timeoutSeconds: {{ ternary 5 2 $closed }}
+    {{- include "graceguard.webhook" (dict "root" $ "path" "/validate" "objects" $objects) | nindent 4 }}
+        {{- if eq $namespaces "strict" }}
+        - {key: graceguard.io/mode, operator: In, values: [strict]}
+        {{- else if eq $namespaces "lenient" }}
+        - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
+        {{- else if eq $namespaces "enforced" }}
+        - {key: graceguard.io/mode, operator: Exists}
+        - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
+        {{- else }}
+        - {key: graceguard.io/mode, operator: DoesNotExist}
+        {{- end }}
+    matchConditions:
+      - name: {{ ternary "refused-while-down" "may-be-managed" $closed }}
+        expression: |-
+          {{- include "graceguard.cel.condition" (dict "namespaces" $namespaces "mode" $mode "objects" $objects "closed" $closed) | nindent 10 }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

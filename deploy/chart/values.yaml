@@ -1,0 +1,43 @@
+image:
+  repository: localhost/graceguard
+  tag: dev
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The cluster's defaults: the content of the config file. A change restarts the pods.
+config: {}
+
+replicas: 2
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 256Mi}
+nodeSelector: {}
+tolerations: []
+
+# For a control plane that cannot reach pod addresses, such as EKS with another CNI.
+# The ports must then be free on the nodes, and the namespace must allow privileged pods.
+hostNetwork: false
+ports:
+  webhook: 9443
+  metrics: 8080
+  health: 8081
+
+# With neither certManager nor secretName, the webhook makes and rotates its own certificate.
+certificate:
+  certManager: false
+  # The issuer for cert-manager to use. If empty, the chart makes a CA.
+  issuerRef: {}
+  # A kubernetes.io/tls Secret of your own, and the PEM of the CA that signed it.
+  secretName: ""
+  caBundle: ""
+
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor: false
+  prometheusRule: false
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  # Labels by which your Prometheus selects the first two.
+  labels: {}
+
+observe: {}

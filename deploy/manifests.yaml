@@ -1,0 +1,768 @@
+# Generated from deploy/chart by `make manifests`. Do not edit.
+---
+# Source: graceguard/templates/deployment.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: graceguard
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+# The highest below the system classes, which GKE keeps from other namespaces by a quota.
+value: 1000000000
+description: The graceguard webhook starts before the pods that it admits.
+---
+# Source: graceguard/templates/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: graceguard
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+spec:
+  maxUnavailable: 1
+  # A broken webhook must not hold up a node drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: graceguard
+      app.kubernetes.io/component: webhook
+---
+# Source: graceguard/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: graceguard
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+---
+# Source: graceguard/templates/certificate.yaml
+# The webhook fills this in. It is listed so that an uninstall removes it.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: graceguard-ca
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+---
+# Source: graceguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: graceguard
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+rules:
+  # A pod's owners.
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list, watch]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
+  # Its namespace, the load balancers in front of it, and its measured drain.
+  - {apiGroups: [""], resources: [namespaces, services], verbs: [get, list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [get, list, watch]}
+  - {apiGroups: [cloud.google.com], resources: [backendconfigs], verbs: [get, list, watch]}
+  - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [ingressclassparams], verbs: [get, list, watch]}
+  - {apiGroups: [graceguard.io], resources: [drainprofiles], verbs: [get, list, watch]}
+  # To publish the CA.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [graceguard]
+    verbs: [get, list, watch, patch]
+---
+# Source: graceguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: graceguard
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: graceguard}
+subjects:
+  - {kind: ServiceAccount, name: graceguard, namespace: graceguard-system}
+---
+# Source: graceguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: graceguard
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+rules:
+  # To tell the other replicas of a changed workload.
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
+  # The name limits create too, since the webhook creates by server-side apply.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [graceguard-ca]
+    verbs: [get, list, watch, create, update, patch]
+---
+# Source: graceguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: graceguard
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: graceguard}
+subjects:
+  - {kind: ServiceAccount, name: graceguard, namespace: graceguard-system}
+---
+# Source: graceguard/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: graceguard
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+spec:
+  selector:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+---
+# Source: graceguard/templates/service.yaml
+# Every component's pods, by their port named metrics.
+apiVersion: v1
+kind: Service
+metadata:
+  name: graceguard-metrics
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: metrics
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: graceguard
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
+---
+# Source: graceguard/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: graceguard
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: graceguard
+      app.kubernetes.io/component: webhook
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: graceguard
+        app.kubernetes.io/component: webhook
+      annotations:
+        checksum/config: "26af3d61d4ac51de43ab3c79a0a1d538d35785a62959b44a96ade3408884ac48"
+    spec:
+      serviceAccountName: graceguard
+      priorityClassName: graceguard
+      # Above preStop 5s + drain 5s (the longest webhook timeout) + buffer 5s.
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: graceguard
+              app.kubernetes.io/component: webhook
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: graceguard
+              app.kubernetes.io/component: webhook
+      containers:
+        - name: graceguard
+          image: "localhost/graceguard:dev"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          env:
+            - name: POD_NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          args:
+            - serve
+            - --config=/etc/graceguard/config/config.yaml
+            - --namespace=$(POD_NAMESPACE)
+            - --port=9443
+            - --metrics-address=:8080
+            - --health-address=:8081
+          ports:
+            - {name: webhook, containerPort: 9443}
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          lifecycle:
+            # dereg 0s + margin 5s: the API server calls a pod until its endpoint is gone.
+            preStop: {sleep: {seconds: 5}}
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          volumeMounts:
+            - {name: config, mountPath: /etc/graceguard/config, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: graceguard-config}
+---
+# Source: graceguard/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: graceguard
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+webhooks:
+  # All pods: the annotations may be on an owner, and a pod's mode beats its namespace's.
+  - name: pods.graceguard.io
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    reinvocationPolicy: IfNeeded
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /mutate}
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+    matchConditions:
+      - name: not-a-mirror-pod
+        expression: "!object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()"
+---
+# Source: graceguard/templates/webhooks.yaml
+# A request matches at most one entry. CEL cannot see a namespace's labels, so each class of namespace has
+# its own: "closed" for what is refused while the webhook is down, "open" for the rest that may be managed.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: graceguard
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: webhook
+webhooks:
+  - name: closed.pods.enforced.graceguard.io
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: Exists}
+        - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
+    matchConditions:
+      - name: refused-while-down
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+          && [[object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+            && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+              .map(mode, type(mode) == string, mode.trim().lowerAscii())
+              .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce')
+  - name: open.pods.enforced.graceguard.io
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: Exists}
+        - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
+    matchConditions:
+      - name: may-be-managed
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+          && !(
+            [[object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+              && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+                .map(mode, type(mode) == string, mode.trim().lowerAscii())
+                .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce'))
+  - name: closed.workloads.enforced.graceguard.io
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: Exists}
+        - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
+    matchConditions:
+      - name: refused-while-down
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+            && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+              .map(mode, type(mode) == string, mode.trim().lowerAscii())
+              .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce'
+            && (request.operation == 'CREATE'
+              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
+                [0, 1].exists(i,
+                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                    now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
+                  || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
+                    mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
+                    && !(type(mode) == string && mode.trim().lowerAscii() in ['disabled', 'audit', 'repair'])))
+                || now[0].?spec.?terminationGracePeriodSeconds.orValue(30) != was[0].?spec.?terminationGracePeriodSeconds.orValue(30)
+                || ['containers', 'initContainers'].map(field, dyn(now[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                  .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))
+                != ['containers', 'initContainers'].map(field, dyn(was[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                  .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop])))))
+  - name: open.workloads.enforced.graceguard.io
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: Exists}
+        - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
+    matchConditions:
+      - name: may-be-managed
+        expression: |-
+          !(
+            !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+              && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+                .map(mode, type(mode) == string, mode.trim().lowerAscii())
+                .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce'
+              && (request.operation == 'CREATE'
+                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
+                  [0, 1].exists(i,
+                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                      now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
+                    || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
+                      mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
+                      && !(type(mode) == string && mode.trim().lowerAscii() in ['disabled', 'audit', 'repair'])))
+                  || now[0].?spec.?terminationGracePeriodSeconds.orValue(30) != was[0].?spec.?terminationGracePeriodSeconds.orValue(30)
+                  || ['containers', 'initContainers'].map(field, dyn(now[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                    .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))
+                  != ['containers', 'initContainers'].map(field, dyn(was[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                    .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))))))
+  - name: closed.pods.lenient.graceguard.io
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
+    matchConditions:
+      - name: refused-while-down
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+          && [[object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+            && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+              .map(mode, type(mode) == string, mode.trim().lowerAscii())
+              .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['audit'])[0] == 'enforce')
+  - name: open.pods.lenient.graceguard.io
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
+    matchConditions:
+      - name: may-be-managed
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+          && !(
+            [[object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+              && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+                .map(mode, type(mode) == string, mode.trim().lowerAscii())
+                .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['audit'])[0] == 'enforce'))
+  - name: closed.workloads.lenient.graceguard.io
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
+    matchConditions:
+      - name: refused-while-down
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+            && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+              .map(mode, type(mode) == string, mode.trim().lowerAscii())
+              .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['audit'])[0] == 'enforce'
+            && (request.operation == 'CREATE'
+              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
+                [0, 1].exists(i,
+                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                    now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
+                  || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
+                    mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
+                    && !(type(mode) == string && mode.trim().lowerAscii() in ['disabled', 'audit', 'repair'])))
+                || now[0].?spec.?terminationGracePeriodSeconds.orValue(30) != was[0].?spec.?terminationGracePeriodSeconds.orValue(30)
+                || ['containers', 'initContainers'].map(field, dyn(now[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                  .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))
+                != ['containers', 'initContainers'].map(field, dyn(was[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                  .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop])))))
+  - name: open.workloads.lenient.graceguard.io
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
+    matchConditions:
+      - name: may-be-managed
+        expression: |-
+          !(
+            !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+              && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+                .map(mode, type(mode) == string, mode.trim().lowerAscii())
+                .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['audit'])[0] == 'enforce'
+              && (request.operation == 'CREATE'
+                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
+                  [0, 1].exists(i,
+                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                      now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
+                    || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
+                      mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
+                      && !(type(mode) == string && mode.trim().lowerAscii() in ['disabled', 'audit', 'repair'])))
+                  || now[0].?spec.?terminationGracePeriodSeconds.orValue(30) != was[0].?spec.?terminationGracePeriodSeconds.orValue(30)
+                  || ['containers', 'initContainers'].map(field, dyn(now[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                    .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))
+                  != ['containers', 'initContainers'].map(field, dyn(was[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                    .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))))))
+  - name: closed.pods.strict.graceguard.io
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: In, values: [strict]}
+    matchConditions:
+      - name: refused-while-down
+        expression: |-
+          !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+  - name: closed.workloads.strict.graceguard.io
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: In, values: [strict]}
+    matchConditions:
+      - name: refused-while-down
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+            && (request.operation == 'CREATE'
+              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
+                [0, 1].exists(i,
+                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                    now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
+                  || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
+                    mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
+                    && !(type(mode) == string && mode.trim().lowerAscii() in ['disabled', 'audit', 'repair'])))
+                || now[0].?spec.?terminationGracePeriodSeconds.orValue(30) != was[0].?spec.?terminationGracePeriodSeconds.orValue(30)
+                || ['containers', 'initContainers'].map(field, dyn(now[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                  .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))
+                != ['containers', 'initContainers'].map(field, dyn(was[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                  .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop])))))
+  - name: open.workloads.strict.graceguard.io
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: In, values: [strict]}
+    matchConditions:
+      - name: may-be-managed
+        expression: |-
+          !(
+            !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+              && (request.operation == 'CREATE'
+                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
+                  [0, 1].exists(i,
+                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                      now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
+                    || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
+                      mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
+                      && !(type(mode) == string && mode.trim().lowerAscii() in ['disabled', 'audit', 'repair'])))
+                  || now[0].?spec.?terminationGracePeriodSeconds.orValue(30) != was[0].?spec.?terminationGracePeriodSeconds.orValue(30)
+                  || ['containers', 'initContainers'].map(field, dyn(now[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                    .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))
+                  != ['containers', 'initContainers'].map(field, dyn(was[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                    .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))))))
+  - name: closed.pods.unlabelled.graceguard.io
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: DoesNotExist}
+    matchConditions:
+      - name: refused-while-down
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+          && [[object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+            && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+              .map(mode, type(mode) == string, mode.trim().lowerAscii())
+              .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce')
+  - name: open.pods.unlabelled.graceguard.io
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: DoesNotExist}
+    matchConditions:
+      - name: may-be-managed
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+          && [object].exists(holder,
+            [dyn(holder.?metadata.?annotations.orValue({}))].exists(found,
+              type(found) == map && found.exists(key, key.startsWith('graceguard.io/'))))
+          && !(
+            [[object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+              && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+                .map(mode, type(mode) == string, mode.trim().lowerAscii())
+                .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce'))
+  - name: closed.workloads.unlabelled.graceguard.io
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: DoesNotExist}
+    matchConditions:
+      - name: refused-while-down
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+            && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+              .map(mode, type(mode) == string, mode.trim().lowerAscii())
+              .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce'
+            && (request.operation == 'CREATE'
+              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
+                [0, 1].exists(i,
+                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                    now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
+                  || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
+                    mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
+                    && !(type(mode) == string && mode.trim().lowerAscii() in ['disabled', 'audit', 'repair'])))
+                || now[0].?spec.?terminationGracePeriodSeconds.orValue(30) != was[0].?spec.?terminationGracePeriodSeconds.orValue(30)
+                || ['containers', 'initContainers'].map(field, dyn(now[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                  .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))
+                != ['containers', 'initContainers'].map(field, dyn(was[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                  .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop])))))
+  - name: open.workloads.unlabelled.graceguard.io
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: {name: graceguard, namespace: graceguard-system, path: /validate}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: graceguard.io/mode, operator: DoesNotExist}
+    matchConditions:
+      - name: may-be-managed
+        expression: |-
+          [object, oldObject].exists(version, version != null
+            && [dyn(version.?spec.?jobTemplate.orValue(version).?spec.?template.orValue({})), version].exists(holder,
+              [dyn(holder.?metadata.?annotations.orValue({}))].exists(found,
+                type(found) == map && found.exists(key, key.startsWith('graceguard.io/')))))
+          && !(
+            !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
+              && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
+                .map(mode, type(mode) == string, mode.trim().lowerAscii())
+                .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce'
+              && (request.operation == 'CREATE'
+                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
+                  [0, 1].exists(i,
+                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                      now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
+                    || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
+                      mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
+                      && !(type(mode) == string && mode.trim().lowerAscii() in ['disabled', 'audit', 'repair'])))
+                  || now[0].?spec.?terminationGracePeriodSeconds.orValue(30) != was[0].?spec.?terminationGracePeriodSeconds.orValue(30)
+                  || ['containers', 'initContainers'].map(field, dyn(now[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                    .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))
+                  != ['containers', 'initContainers'].map(field, dyn(was[0].?spec[?field].orValue([]))).filter(found, type(found) == list)
+                    .map(found, found.map(c, c.?lifecycle.?preStop.hasValue(), [c.?name, c.?lifecycle.?preStop]))))))
