@@ -1,0 +1,132 @@
+package load
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	vegeta "github.com/tsenart/vegeta/v12/lib"
+)
+
+const (
+	// MaxFailures is how many failed requests are kept one by one. Later ones are only counted.
+	MaxFailures = 20_000
+	// BucketWidth is the span of time that one Bucket covers.
+	BucketWidth = 250 * time.Millisecond
+)
+
+// Tally counts the requests that have ended.
+type Tally struct {
+	Requests, Failed int
+	// LastFailure is when the latest failed request ended.
+	LastFailure time.Time
+	// LastSent is when the youngest of the ended requests was sent.
+	LastSent time.Time
+}
+
+// Record is how the requests ended. Its size depends on the length of the run and not on the rate.
+type Record struct {
+	Tally
+	Start time.Time
+	// Buckets holds the requests by when they were sent.
+	Buckets  []Bucket
+	Failures []Failure
+	// Answers counts the requests that did not fail, by status code. P50, P99 and Max are their latency.
+	Answers       map[int]int
+	P50, P99, Max time.Duration
+}
+
+// Bucket sums up the requests that were sent within one BucketWidth. Its latencies leave out the failed ones.
+type Bucket struct {
+	Requests, Failed       int
+	LatencySum, LatencyMax time.Duration
+}
+
+// Failure is a request that ended in a 5xx, a reset or a time-out.
+type Failure struct {
+	Sent, Ended time.Time
+	Error       string
+}
+
+type recorder struct {
+	Record
+	latencies vegeta.LatencyMetrics
+}
+
+func newRecorder(start time.Time) recorder {
+	return recorder{Record: Record{Start: start, Answers: map[int]int{}}}
+}
+
+func (r *recorder) add(result *vegeta.Result) {
+	index := int(result.Timestamp.Sub(r.Start) / BucketWidth)
+	for len(r.Buckets) <= index {
+		r.Buckets = append(r.Buckets, Bucket{})
+	}
+	bucket := &r.Buckets[index]
+	bucket.Requests++
+	r.Requests++
+	if result.Timestamp.After(r.LastSent) {
+		r.LastSent = result.Timestamp
+	}
+	if result.Code != 0 && result.Code < http.StatusInternalServerError {
+		r.Answers[int(result.Code)]++
+		r.latencies.Add(result.Latency)
+		bucket.LatencySum += result.Latency
+		bucket.LatencyMax = max(bucket.LatencyMax, result.Latency)
+		return
+	}
+	bucket.Failed++
+	r.Failed++
+	r.LastFailure = result.End()
+	if len(r.Failures) < MaxFailures {
+		r.Failures = append(r.Failures, Failure{result.Timestamp, result.End(), describe(result)})
+	}
+}
+
+func (r *recorder) snapshot() Record {
+	record := r.Record
+	record.Buckets, record.Failures, record.Answers = slices.Clone(r.Buckets), slices.Clone(r.Failures), maps.Clone(r.Answers)
+	slices.SortFunc(record.Failures, func(a, b Failure) int { return a.Sent.Compare(b.Sent) })
+	if r.Requests > r.Failed {
+		record.P50, record.P99, record.Max = r.latencies.Quantile(0.5), r.latencies.Quantile(0.99), r.latencies.Max
+	}
+	return record
+}
+
+// errorNames maps parts of the client's errors, which vegeta passes on as text, to fixed names.
+// The text itself is never kept: it can quote what the server sent, and a server can echo a header.
+var errorNames = []struct{ part, name string }{
+	{"malformed HTTP", "malformed response"},
+	{"lookup ", "host name not resolved"},
+	{"x509:", "certificate not trusted (see --insecure)"},
+	{"HTTP response to HTTPS client", "plain HTTP answer to https"},
+	{"Timeout", "time-out"},
+	{"timeout", "time-out"},
+	{"deadline exceeded", "time-out"},
+	{"connection refused", "connection refused"},
+	{"connection reset", "connection reset"},
+	{"broken pipe", "connection reset"},
+	{"EOF", "connection closed early"},
+	{"server closed idle connection", "connection closed early"},
+	{"no route to host", "host unreachable"},
+	{"unreachable", "host unreachable"},
+	{"tls:", "TLS error"},
+	{"too many open files", "out of file descriptors here"},
+	{"cannot assign requested address", "out of local ports here"},
+}
+
+func describe(result *vegeta.Result) string {
+	if result.Code != 0 {
+		return fmt.Sprintf("HTTP %d", result.Code)
+	}
+	text := strings.ReplaceAll(result.Error, result.URL, "")
+	for _, known := range errorNames {
+		if strings.Contains(text, known.part) {
+			return known.name
+		}
+	}
+	return "connection error"
+}

@@ -1,0 +1,117 @@
+package targetgroup
+
+import (
+	"context"
+	"maps"
+	"net/netip"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+)
+
+// maxBackoff is how many intervals may pass between polls while they fail.
+const maxBackoff = 8
+
+// History is how a group's targets changed.
+type History struct {
+	ARN     string
+	Delay   time.Duration
+	Periods []Period
+	// FailedPolls counts the polls that got no answer, and LastError says why the last one did not.
+	FailedPolls int
+	LastError   error
+}
+
+// Period is a run of polls that all gave the same answer. Between two periods, the state is not known.
+type Period struct {
+	First, Last time.Time
+	Targets     Targets
+}
+
+// Follow polls the targets until ctx ends. Errors and throttling slow it down and never stop it.
+func (g *Group) Follow(ctx context.Context, interval time.Duration) History {
+	history := History{ARN: g.ARN, Delay: g.Delay}
+	history.add(time.Now(), time.Now(), g.Initial)
+	// The next poll is the retry: the SDK's own would blur the time of the answer.
+	once := func(options *elb.Options) { options.Retryer = aws.NopRetryer{} }
+	for wait := interval; ; {
+		select {
+		case <-ctx.Done():
+			return history
+		case <-time.After(wait):
+		}
+		asked := time.Now()
+		poll, cancel := context.WithTimeout(ctx, pollTimeout)
+		targets, err := g.readTargets(poll, once)
+		cancel()
+		switch {
+		case err == nil:
+			history.add(asked, time.Now(), targets)
+			wait = interval
+		case ctx.Err() == nil:
+			history.FailedPolls++
+			history.LastError = err
+			wait = min(2*wait, maxBackoff*interval)
+		}
+	}
+}
+
+func (h *History) add(asked, answered time.Time, targets Targets) {
+	if n := len(h.Periods); n > 0 && maps.Equal(h.Periods[n-1].Targets, targets) {
+		h.Periods[n-1].Last = asked
+		return
+	}
+	h.Periods = append(h.Periods, Period{First: answered, Last: asked, Targets: targets})
+}
+
+// Departure is how one target left its group. A time is zero if it was never seen.
+type Departure struct {
+	// Draining and Left are when the target was first seen so. LastListed is when it was last seen in the group.
+	Draining, LastListed, Left time.Time
+}
+
+// Departure follows a pod's addresses to their first absence: later, another pod may have them.
+func (h *History) Departure(addresses []netip.Addr) Departure {
+	var departure Departure
+	for _, period := range h.Periods {
+		state := period.Targets.Of(addresses)
+		if state == Absent && !departure.LastListed.IsZero() {
+			departure.Left = period.First
+			break
+		}
+		if state != Absent {
+			departure.LastListed = period.Last
+		}
+		if state == Draining && departure.Draining.IsZero() {
+			departure.Draining = period.First
+		}
+	}
+	return departure
+}
+
+// NoneHealthy says that at the last poll before a moment, the group had no healthy target.
+func (h *History) NoneHealthy(at time.Time) bool {
+	var targets Targets
+	for _, period := range h.Periods {
+		if period.First.After(at) {
+			break
+		}
+		targets = period.Targets
+	}
+	for _, state := range targets {
+		if state == Healthy {
+			return false
+		}
+	}
+	return targets != nil
+}
+
+// Of is the state of a pod that has these addresses.
+func (t Targets) Of(addresses []netip.Addr) State {
+	state := Absent
+	for _, address := range addresses {
+		state = max(state, t[address])
+	}
+	return state
+}
