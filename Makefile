@@ -14,7 +14,35 @@ build:
 test:
 	@hack/control-plane >/dev/null
 	go test -count=1 -timeout 20m ./...
+	go test -C hack/image ./...
 
 .PHONY: manifests
 manifests:
 	manifests=$$(hack/manifests) && printf '%s\n' "$$manifests" >deploy/manifests.yaml
+
+# Needs root. RUN=Rollout chooses tests.
+.PHONY: e2e
+e2e:
+	go test -tags e2e -count=1 -timeout 25m -v -run '$(RUN)' ./test/e2e
+
+# One folder a platform, such as dist/linux_arm64. Go decides what is out of date.
+dist/%/graceguard: FORCE
+	GOOS=$(word 1,$(subst _, ,$*)) GOARCH=$(word 2,$(subst _, ,$*)) go build -ldflags '$(LDFLAGS)' -o $@ .
+
+.PHONY: FORCE
+FORCE:
+
+ARCH ?= $(shell go env GOARCH)
+ARCHES ?= amd64 arm64
+comma := ,
+space := $() $()
+image = go run -C hack/image . -user 65532:65532 $(1) '$(CURDIR)/dist/linux_{arch}' /graceguard
+
+.PHONY: image
+image: dist/linux_$(ARCH)/graceguard
+	$(call image,-arch $(ARCH) -o '$(CURDIR)/dist/image.tar' localhost/graceguard:dev)
+
+.PHONY: push
+push: $(if $(IMAGE),$(ARCHES:%=dist/linux_%/graceguard))
+	$(if $(IMAGE),,$(error name the image, as in: make push IMAGE=registry.example.com/graceguard:1))
+	$(call image,-arch $(subst $(space),$(comma),$(ARCHES)) -push '$(IMAGE)')

@@ -1,0 +1,90 @@
+//go:build e2e
+
+package node
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"graceguard.io/graceguard/test/internal/repo"
+)
+
+// patience bounds each wait. It is long because many tests share one small node.
+const patience = 3 * time.Minute
+
+// Check ends the test on an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Eventually retries check until it succeeds, and else ends the test with its last error.
+func Eventually(t testing.TB, what string, check func() error) {
+	t.Helper()
+	Check(t, await(what, check))
+}
+
+func await(what string, check func() error) error {
+	deadline := time.Now().Add(patience)
+	for {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("waiting for %s: %w", what, err)
+		}
+		time.Sleep(250 * time.Millisecond)
+	}
+}
+
+// TryKubectl runs kubectl and returns its stdout. The error holds stderr.
+func TryKubectl(stdin string, args ...string) (string, error) {
+	cmd := exec.Command("kubectl", args...)
+	cmd.Stdin = strings.NewReader(stdin)
+	return repo.Output(cmd)
+}
+
+// Kubectl runs kubectl, which must succeed, and returns its stdout.
+func Kubectl(t testing.TB, args ...string) string {
+	t.Helper()
+	output, err := TryKubectl("", args...)
+	Check(t, err)
+	return output
+}
+
+// Namespace creates a namespace that ends with the test. A failed test logs its pods and events.
+func Namespace(t testing.TB, labels map[string]string) string {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-", Labels: labels}}
+	Check(t, Client.Create(t.Context(), namespace))
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(describe(namespace.Name))
+		}
+		Check(t, client.IgnoreNotFound(Client.Delete(context.Background(), namespace)))
+	})
+	Eventually(t, "the default ServiceAccount", func() error {
+		return Client.Get(t.Context(), client.ObjectKey{Namespace: namespace.Name, Name: "default"}, &corev1.ServiceAccount{})
+	})
+	return namespace.Name
+}
+
+func describe(namespace string) string {
+	state, err := TryKubectl("", "get", "pods,events", "-n", namespace)
+	if err != nil {
+		return err.Error()
+	}
+	logs, _ := TryKubectl("", "logs", "-n", SystemNamespace, "-l", "app.kubernetes.io/name", "--prefix", "--tail", "10") // It may not be installed.
+	return state + "\n" + logs
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"time"
+)
+
+func routes(stop context.Context, readyAt time.Time) http.Handler {
+	hostname, _ := os.Hostname() // It only labels the answers.
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, hostname) })
+	mux.HandleFunc("/slow", slow)
+	mux.HandleFunc("/events", func(w http.ResponseWriter, r *http.Request) { events(stop, w, r) })
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if time.Now().Before(readyAt) {
+			http.Error(w, "starting", http.StatusServiceUnavailable)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// slow answers /slow?for=2s after that long.
+func slow(w http.ResponseWriter, r *http.Request) {
+	duration, err := time.ParseDuration(r.URL.Query().Get("for"))
+	if err != nil {
+		http.Error(w, "ask for /slow?for=2s", http.StatusBadRequest)
+		return
+	}
+	select {
+	case <-time.After(duration):
+		fmt.Fprintln(w, "done")
+	case <-r.Context().Done():
+	}
+}
+
+// events streams server-sent events, and ends the stream at shutdown so that its client reconnects elsewhere.
+func events(stop context.Context, w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for {
+		fmt.Fprint(w, "data: tick\n\n")
+		if http.NewResponseController(w).Flush() != nil {
+			return
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-r.Context().Done():
+			return
+		case <-stop.Done():
+			return
+		}
+	}
+}
