@@ -1,0 +1,57 @@
+// Package informer makes informers whose memory follows what they keep, not what the cluster holds.
+package informer
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+)
+
+const pageSize = 250
+
+// Client lists and watches one kind. The typed, dynamic and metadata clients all fit.
+type Client[List runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+// New returns an informer of objects like example, each cut down in place by trim as it arrives.
+// A stock informer first holds the whole untrimmed list, which sets the process's peak memory.
+func New[List, Object runtime.Object](client Client[List], example Object, trim func(Object), indexers cache.Indexers) cache.SharedIndexInformer {
+	cut := func(object runtime.Object) error {
+		if typed, ok := object.(Object); ok {
+			trim(typed)
+		}
+		return nil
+	}
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			// With a resource version the API server may answer from its cache, which ignores the limit.
+			options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
+			page, err := client.List(ctx, options)
+			if err != nil {
+				return nil, err
+			}
+			return page, meta.EachListItem(page, cut)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			events, err := client.Watch(ctx, options)
+			if err != nil {
+				return nil, err
+			}
+			return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
+				return event, cut(event.Object) == nil
+			}), nil
+		},
+	}
+	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(source, pagedOnly{}), example, 0, indexers)
+}
+
+// pagedOnly turns streaming lists off: they stall on an etcd that does not report progress.
+type pagedOnly struct{}
+
+func (pagedOnly) IsWatchListSemanticsUnSupported() bool { return true }

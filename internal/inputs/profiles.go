@@ -1,0 +1,62 @@
+package inputs
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
+
+	"graceguard.io/graceguard/internal/drainprofile"
+	"graceguard.io/graceguard/internal/informer"
+	"graceguard.io/graceguard/policy"
+)
+
+const byWorkload = "workload"
+
+func (c *Cluster) watchProfiles() {
+	dropLists := func(profile *unstructured.Unstructured) {
+		profile.SetManagedFields(nil)
+		for _, list := range []string{"drains", "recent", "counted"} {
+			unstructured.RemoveNestedField(profile.Object, "status", list)
+		}
+	}
+	index := cache.Indexers{byWorkload: func(object any) ([]string, error) {
+		profile := object.(*drainprofile.DrainProfile)
+		return []string{profileKey(profile.Namespace, profile.Spec.Workload)}, nil
+	}}
+	c.profiles = informer.New(c.dynamic.Resource(drainprofile.Resource), &unstructured.Unstructured{}, dropLists, index)
+	// SetTransform fails only once the informer has started.
+	_ = c.profiles.SetTransform(c.summarize)
+	c.watches = append(c.watches, watched{resource: drainprofile.Resource, informer: c.profiles, synced: c.profiles.HasSynced, custom: true})
+}
+
+func (c *Cluster) summarize(object any) (any, error) {
+	stored, ok := object.(*unstructured.Unstructured)
+	if !ok {
+		return object, nil
+	}
+	var profile drainprofile.DrainProfile
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &profile); err != nil {
+		// An error here would hold up every other profile, so this one is kept empty.
+		c.log.Error(err, "ignoring a DrainProfile", "namespace", stored.GetNamespace(), "name", stored.GetName())
+		profile = drainprofile.DrainProfile{}
+		profile.Namespace, profile.Name = stored.GetNamespace(), stored.GetName()
+	}
+	return profile.Summary(), nil
+}
+
+func profileKey(namespace string, workload drainprofile.Workload) string {
+	return namespace + "/" + workload.Kind + "/" + workload.Name
+}
+
+// profile takes the one with the most samples, should a workload have several.
+func (c *Cluster) profile(namespace string, workload drainprofile.Workload) policy.Profile {
+	var best policy.Profile
+	// ByIndex fails only for an index that does not exist.
+	candidates, _ := c.profiles.GetIndexer().ByIndex(byWorkload, profileKey(namespace, workload))
+	for _, candidate := range candidates {
+		if profile := candidate.(*drainprofile.DrainProfile); profile.Serves(workload) && profile.Policy().Drained > best.Drained {
+			best = profile.Policy()
+		}
+	}
+	return best
+}
