@@ -46,3 +46,27 @@ image: dist/linux_$(ARCH)/graceguard
 push: $(if $(IMAGE),$(ARCHES:%=dist/linux_%/graceguard))
 	$(if $(IMAGE),,$(error name the image, as in: make push IMAGE=registry.example.com/graceguard:1))
 	$(call image,-arch $(subst $(space),$(comma),$(ARCHES)) -push '$(IMAGE)')
+
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+
+.PHONY: dist
+dist: $(PLATFORMS:%=dist/%/graceguard)
+	hack/dist '$(VERSION)' $(PLATFORMS)
+
+# STAY=1 keeps it up until Ctrl-C.
+.PHONY: demo
+demo:
+	@hack/control-plane >/dev/null
+	@echo 'Building (the first time takes a few minutes)' >&2
+	@go build -ldflags '-s -w' -o bin/test/demo ./test/demo
+	@bin/test/demo $(if $(STAY),-stay=$(STAY))
+
+MODULES := ./ $(dir $(wildcard hack/*/go.mod test/*/go.mod))
+TAGS = $(shell sed -n 's/ *build-tags: \[\(.*\)\]/\1/p' .golangci.yml | tr -d ' ')
+
+.PHONY: lint
+lint:
+	@linter=$$(hack/tool golangci-lint) && for module in $(MODULES); do \
+		echo "lint $$module" && \
+		(cd $$module && go vet -tags $(TAGS) ./... && "$$linter" run --allow-serial-runners ./...) || exit; \
+	done

@@ -106,8 +106,20 @@ func FollowLog(t testing.TB, pod *corev1.Pod, container string) func() map[strin
 // Kill sends SIGKILL to a pod's containers behind the kubelet's back, as a crash would.
 func Kill(t testing.TB, pod *corev1.Pod) {
 	t.Helper()
+	signalPod(t, pod, "SIGKILL")
+}
+
+// Freeze stops a pod's processes, so that they take connections and never answer, until the test ends.
+func Freeze(t testing.TB, pod *corev1.Pod) {
+	t.Helper()
+	signalPod(t, pod, "SIGSTOP")
+	t.Cleanup(func() { signalPod(t, pod, "SIGCONT") })
+}
+
+func signalPod(t testing.TB, pod *corev1.Pod, signal string) {
+	t.Helper()
 	for _, status := range pod.Status.ContainerStatuses {
-		_, err := cluster("run", "ctr", "-n", "k8s.io", "tasks", "kill", "--signal", "SIGKILL", strings.TrimPrefix(status.ContainerID, "containerd://"))
+		_, err := cluster("run", "ctr", "-n", "k8s.io", "tasks", "kill", "--signal", signal, strings.TrimPrefix(status.ContainerID, "containerd://"))
 		Check(t, err)
 	}
 }
