@@ -1,10 +1,16 @@
 // Package hook works out how long a preStop hook holds and runs, without running it.
+//
+// It follows every path through a script at once and keeps bounds on the time: where paths meet, the bounds widen.
+// Whatever it does not know may take any time and may stop the app.
 package hook
 
 import (
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"graceguard.io/graceguard/internal/shell"
 )
 
 // Timing is what can be proven of a hook.
@@ -28,12 +34,53 @@ func Time(container *corev1.Container) Timing {
 	if container.Lifecycle == nil || container.Lifecycle.PreStop == nil {
 		return exactly(0)
 	}
-	if sleep := container.Lifecycle.PreStop.Sleep; sleep != nil {
-		timing := exactly(time.Duration(min(max(sleep.Seconds, 0), maxSeconds)) * time.Second)
-		timing.PlainSleep = true
+	switch handler := container.Lifecycle.PreStop; {
+	case handler.Sleep != nil:
+		return plainSleep(time.Duration(min(max(handler.Sleep.Seconds, 0), maxSeconds)) * time.Second)
+	case handler.Exec != nil:
+		return timeExec(handler.Exec.Command, container.Env)
+	case handler.TCPSocket != nil:
+		timing := exactly(0)
+		timing.Defect = "the kubelet cannot run a tcpSocket hook; use a sleep, exec or httpGet action"
 		return timing
 	}
 	return Timing{}
+}
+
+func timeExec(argv []string, env []corev1.EnvVar) Timing {
+	if d, ok := everydaySleep(argv); ok {
+		return plainSleep(d)
+	}
+	e := evaluator{env: env, fuel: maxSteps}
+	end := e.program(begin(), argv).merged()
+	total := span{end.now.least, max(end.now.most, end.outputOpen)}
+	hold := span{min(total.least, end.servesUntil), min(total.most, end.stoppedBy)}
+
+	timing := Timing{
+		Hold: hold.least, HoldKnown: hold.least > 0 || hold.exact(), HoldExact: hold.exact(),
+		Total: total.least, TotalKnown: total.exact(),
+	}
+	// A hook that holds in spite of a faulty command is judged by its numbers.
+	if hold.least == 0 {
+		timing.Defect = e.defect
+	}
+	if timing.Defect == "" && total.most == 0 {
+		timing.Defect = e.likelyDefect
+	}
+	timing.PlainSleep = e.slept && !e.hasEffect && hold.exact() && total.exact() && timing.Defect == ""
+	return timing
+}
+
+// everydaySleep spares the commonest script, `sleep N`, the parser.
+func everydaySleep(argv []string) (time.Duration, bool) {
+	if len(argv) != 3 || argv[1] != "-c" || !shell.Is(argv[0]) || strings.Contains(argv[0], " ") {
+		return 0, false
+	}
+	operand, ok := strings.CutPrefix(strings.TrimSuffix(argv[2], "\n"), "sleep ")
+	if !ok {
+		return 0, false
+	}
+	return parseInterval(operand)
 }
 
 // maxSeconds, about 30 years, keeps sums of durations from overflowing.
@@ -41,4 +88,10 @@ const maxSeconds = 1_000_000_000
 
 func exactly(d time.Duration) Timing {
 	return Timing{Hold: d, HoldKnown: true, HoldExact: true, Total: d, TotalKnown: true}
+}
+
+func plainSleep(d time.Duration) Timing {
+	timing := exactly(d)
+	timing.PlainSleep = true
+	return timing
 }

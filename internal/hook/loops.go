@@ -1,0 +1,130 @@
+package hook
+
+import (
+	"maps"
+	"regexp"
+	"strconv"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// round follows a loop's body once. It gives the paths that go round again, and those that break.
+func (e *evaluator) round(s state, body []*syntax.Stmt) (again outcome, broke state) {
+	inLoop, outerBroke, outerContinued := e.inLoop, e.broke, e.continued
+	e.inLoop, e.broke, e.continued = true, state{}, state{}
+	again = e.statements(s, body)
+	again, broke = again.or(succeeds(e.continued)), e.broke
+	e.inLoop, e.broke, e.continued = inLoop, outerBroke, outerContinued
+	return again, broke
+}
+
+// anyRounds follows a loop that may go round any number of times, until another round teaches nothing new.
+func (e *evaluator) anyRounds(s state, step func(state) (again, left state)) (left state) {
+	for s.reached {
+		again, out := step(s)
+		left = left.or(out)
+		next := s.or(again)
+		if again.reached {
+			next = next.unbounded()
+		}
+		if next.now == s.now && next.servesUntil == s.servesUntil && maps.Equal(next.names, s.names) {
+			break
+		}
+		s = next
+	}
+	if !left.reached && s.reached {
+		e.giveUp(s)
+	}
+	return left
+}
+
+func (e *evaluator) whileLoop(s state, c *syntax.WhileClause) outcome {
+	step := func(s state) (again, left state) {
+		inLoop := e.inLoop
+		e.inLoop = false // a break in the condition is not followed
+		test := e.condition(s, c.Cond...)
+		e.inLoop = inLoop
+		if c.Until {
+			test = outcome{test.failed, test.ok}
+		}
+		body, broke := e.round(test.ok, c.Do)
+		return body.merged(), test.failed.or(broke)
+	}
+	// Rounds are counted while they are certain, as with a counter.
+	for s.reached {
+		again, left := step(s)
+		if left.reached || maps.Equal(again.names, s.names) {
+			return mayFail(left.or(e.anyRounds(again, step)))
+		}
+		s = again
+	}
+	return outcome{}
+}
+
+func (e *evaluator) forLoop(s state, c *syntax.ForClause) outcome {
+	loop, ok := c.Loop.(*syntax.WordIter)
+	if !ok || c.Select || !loop.InPos.IsValid() {
+		return e.giveUp(s)
+	}
+	s, items := e.fields(s, loop.Items)
+	counted := allKnown(items)
+	switch numbers := braceRange(loop.Items); {
+	case numbers != nil && e.bash:
+		items, counted = numbers, true
+	case numbers != nil:
+		items, counted = []string{hidden}, false // one round in dash, many in bash
+	case !counted:
+		items = nil
+	}
+
+	o, left := succeeds(s), state{}
+	for _, item := range items {
+		if s = o.merged(); !s.reached {
+			break
+		}
+		var broke state
+		o, broke = e.round(s.with(loop.Name.Value, item), c.Do)
+		left = left.or(broke)
+	}
+	if !counted {
+		o = mayFail(e.anyRounds(o.merged(), func(s state) (state, state) {
+			body, broke := e.round(s.with(loop.Name.Value, hidden), c.Do)
+			return body.merged(), s.or(broke)
+		}))
+	}
+	return o.or(succeeds(left))
+}
+
+var bracePattern = regexp.MustCompile(`^\{(0|[1-9]\d*)\.\.([1-9]\d*)\}$`)
+
+func braceRange(words []*syntax.Word) []string {
+	if len(words) != 1 {
+		return nil
+	}
+	if match := bracePattern.FindStringSubmatch(words[0].Lit()); match != nil {
+		return sequence(match[1:])
+	}
+	return nil
+}
+
+const maxSequence = 1000
+
+// sequence gives what `seq LAST` or `seq FIRST LAST` prints, or nil.
+func sequence(args []string) []string {
+	if len(args) == 1 {
+		args = []string{"1", args[0]}
+	}
+	if len(args) != 2 {
+		return nil
+	}
+	first, firstOK := integer(args[0])
+	last, lastOK := integer(args[1])
+	if !firstOK || !lastOK || last-first >= maxSequence {
+		return nil
+	}
+	var numbers []string
+	for n := first; n <= last; n++ {
+		numbers = append(numbers, strconv.FormatInt(n, 10))
+	}
+	return numbers
+}

@@ -1,0 +1,101 @@
+// Package shell reads a shell's command line and parses its script. It never runs anything.
+package shell
+
+import (
+	"errors"
+	"path"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Invocation is a shell's command line.
+type Invocation struct {
+	// Bash is false for a shell that may be any of dash, BusyBox and bash.
+	Bash bool
+	// Flags has the letters of the options that are turned on, and Named the words after -o.
+	Flags string
+	Named []string
+	// Operands start with the script if Flags has c, and else with its file.
+	Operands []string
+}
+
+// Is says whether a program is a POSIX shell.
+func Is(program string) bool {
+	switch path.Base(program) {
+	case "sh", "bash", "dash", "ash", "ksh", "mksh", "zsh":
+		return true
+	}
+	return false
+}
+
+// ReadInvocation reads argv. It fails for another program, and for options that it does not know.
+func ReadInvocation(argv []string) (Invocation, bool) {
+	if len(argv) == 0 || !Is(argv[0]) {
+		return Invocation{}, false
+	}
+	in := Invocation{Bash: path.Base(argv[0]) == "bash"}
+	rest := argv[1:]
+	for len(rest) > 0 && (strings.HasPrefix(rest[0], "-") || strings.HasPrefix(rest[0], "+")) {
+		option := rest[0]
+		rest = rest[1:]
+		switch {
+		case option == "--" || option == "-":
+			in.Operands = rest
+			return in, true
+		case in.Bash && in.Flags == "" && option == "--login":
+			in.Flags += "l"
+		case in.Bash && in.Flags == "" && (option == "--norc" || option == "--noprofile"):
+		case option[0] == '+' || strings.Trim(option[1:], "aceflouvx") != "":
+			return Invocation{}, false
+		default:
+			in.Flags += option[1:]
+			named := min(strings.Count(option, "o"), len(rest))
+			in.Named, rest = append(in.Named, rest[:named]...), rest[named:]
+		}
+	}
+	in.Operands = rest
+	return in, true
+}
+
+// Script gives the text after -c.
+func (in Invocation) Script() (string, bool) {
+	if !strings.Contains(in.Flags, "c") || len(in.Operands) == 0 {
+		return "", false
+	}
+	return in.Operands[0], true
+}
+
+// Scripts come from anyone who can create a pod. The parser recurses at each bracket.
+const (
+	maxScriptBytes = 16 << 10
+	maxBrackets    = 256
+)
+
+// ErrTooLarge is for a script past the limits.
+var ErrTooLarge = errors.New("the script is too large to read")
+
+var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
+
+// Parse gives a script's statements; with an error, those before it.
+func Parse(script string, bash bool) (statements []*syntax.Stmt, err error) {
+	if len(script) > maxScriptBytes || strings.Count(script, "(")+strings.Count(script, "{") > maxBrackets {
+		return nil, ErrTooLarge
+	}
+	language := syntax.LangPOSIX
+	if bash {
+		language = syntax.LangBash
+	}
+	parser := parsers.Get().(*syntax.Parser)
+	defer parsers.Put(parser)
+	syntax.Variant(language)(parser)
+	for statement, problem := range parser.StmtsSeq(strings.NewReader(script)) {
+		if err == nil && problem == nil {
+			statements = append(statements, statement)
+		} else if err == nil {
+			err = problem
+		}
+	}
+	return statements, err
+}
