@@ -1,0 +1,56 @@
+// Package serve runs the webhook's process.
+package serve
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net/http"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"graceguard.io/graceguard/internal/certs"
+	"graceguard.io/graceguard/internal/daemon"
+	"graceguard.io/graceguard/webhook"
+)
+
+// Run serves until ctx ends. With no certDir the webhook makes its own certificate.
+func Run(ctx context.Context, options daemon.Options, port int, certDir string) error {
+	if err := requireNativeSleep(ctx, options); err != nil {
+		return err
+	}
+	certificate, err := certificateSource(options, certDir)
+	if err != nil {
+		return err
+	}
+	secure := func(c *tls.Config) {
+		// The API server calls a Service over HTTP/1.1, so HTTP/2 would only be more to go wrong.
+		c.NextProtos, c.MinVersion, c.GetCertificate = []string{"http/1.1"}, tls.VersionTLS12, certificate.GetCertificate
+	}
+	server := &lameDuck{mux: http.NewServeMux()}
+	server.Server = ctrlwebhook.NewServer(ctrlwebhook.Options{Port: port, WebhookMux: server.mux, TLSOpts: []func(*tls.Config){secure}})
+	mgr, err := options.NewManager(manager.Options{WebhookServer: server})
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		webhook.Setup(mgr, options.Config, options.Namespace),
+		mgr.Add(certificate),
+		metrics.Registry.Register(certificate),
+		mgr.AddReadyzCheck("certificate", certificate.Ready),
+		mgr.AddReadyzCheck("server", server.StartedChecker()),
+	)
+	if err != nil {
+		return err
+	}
+	return mgr.Start(server.outlasting(ctx))
+}
+
+func certificateSource(options daemon.Options, certDir string) (certs.Source, error) {
+	if certDir != "" {
+		return certs.Mounted(certDir)
+	}
+	return certs.SelfManaged(options.Cluster, options.Namespace, options.Log.WithName("certs"))
+}

@@ -1,0 +1,87 @@
+package webhook
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	// maxBody holds an object and its old version at the API server's limit of 3 MiB each.
+	maxBody = 7 << 20
+	// maxValues bounds what a body can decode to. An update of the largest object that etcd stores has fewer.
+	maxValues = 500_000
+	// Only largeBodies bodies above usualBody are held at a time, so a flood of them can't exhaust memory or hold up the rest.
+	usualBody   = 128 << 10
+	largeBodies = 2
+
+	bodyTimeout = 5 * time.Second
+	turnTimeout = time.Second
+)
+
+// refusal is an HTTP error, which leaves the outcome to the webhook configuration's failure policy.
+type refusal struct {
+	status int
+	reason string
+	error
+}
+
+var errTooLarge = &refusal{
+	http.StatusRequestEntityTooLarge, reasonTooLarge, fmt.Errorf("a review may have at most %d MiB and %d values", maxBody>>20, maxValues),
+}
+
+// bodyReader reads request bodies within the limits.
+type bodyReader struct {
+	buffers sync.Pool
+	turns   chan struct{}
+}
+
+func newBodyReader() *bodyReader {
+	return &bodyReader{buffers: sync.Pool{New: func() any { return new(bytes.Buffer) }}, turns: make(chan struct{}, largeBodies)}
+}
+
+// with passes the body to use, which must not keep it.
+func (b *bodyReader) with(w http.ResponseWriter, r *http.Request, use func(body []byte)) *refusal {
+	if r.ContentLength > maxBody {
+		return errTooLarge
+	}
+	// A writer without deadlines has no slow client either.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
+	buffer := b.buffers.Get().(*bytes.Buffer)
+	defer b.buffers.Put(buffer)
+	buffer.Reset()
+	if _, err := buffer.ReadFrom(io.LimitReader(r.Body, usualBody)); err != nil {
+		return unreadable(err)
+	}
+	if buffer.Len() < usualBody {
+		use(buffer.Bytes())
+		return nil
+	}
+	return b.withLarge(io.MultiReader(buffer, r.Body), use)
+}
+
+func (b *bodyReader) withLarge(reader io.Reader, use func(body []byte)) *refusal {
+	select {
+	case b.turns <- struct{}{}:
+		defer func() { <-b.turns }()
+	case <-time.After(turnTimeout):
+		return &refusal{http.StatusServiceUnavailable, reasonBusy, errors.New("too many large reviews at once; try again")}
+	}
+	body, err := io.ReadAll(io.LimitReader(reader, maxBody+1))
+	if err != nil {
+		return unreadable(err)
+	}
+	if len(body) > maxBody || bytes.Count(body, []byte(",")) > maxValues {
+		return errTooLarge
+	}
+	use(body)
+	return nil
+}
+
+func unreadable(err error) *refusal {
+	return &refusal{http.StatusBadRequest, reasonMalformed, fmt.Errorf("the body did not arrive whole within %s: %w", bodyTimeout, err)}
+}

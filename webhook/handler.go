@@ -1,0 +1,130 @@
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"graceguard.io/graceguard/internal/drainprofile"
+	"graceguard.io/graceguard/internal/inputs"
+	"graceguard.io/graceguard/policy"
+)
+
+const (
+	mutating   = "mutate"
+	validating = "validate"
+)
+
+// cluster is the part of inputs.Cluster that admission uses.
+type cluster interface {
+	ForPod(ctx context.Context, pod *corev1.PodTemplateSpec, final bool) (policy.Input, drainprofile.Workload)
+	ForTemplate(ctx context.Context, kind string, object *metav1.ObjectMeta, template *corev1.PodTemplateSpec) policy.Input
+	DeploymentTemplate(ctx context.Context, namespace, name string) (*corev1.PodTemplateSpec, error)
+	ReplicaSetOf(ctx context.Context, deployment *appsv1.Deployment) (*appsv1.ReplicaSet, error)
+}
+
+// handler serves one of the two webhooks.
+type handler struct {
+	name         string
+	ownNamespace string
+	cluster      cluster
+	announce     func(context.Context, inputs.Change)
+	bodies       *bodyReader
+	log          logr.Logger
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	start := time.Now()
+	// The server cancels every request's context when it begins to stop, but these still deserve their answer.
+	ctx := context.WithoutCancel(r.Context())
+	if refused := h.bodies.with(w, r, func(body []byte) { h.respond(ctx, w, body) }); refused != nil {
+		h.count(refused)
+		http.Error(w, refused.Error(), refused.status)
+	}
+	duration.WithLabelValues(h.name).Observe(time.Since(start).Seconds())
+}
+
+func (h *handler) respond(ctx context.Context, w http.ResponseWriter, body []byte) {
+	uid, a, refused := h.judge(ctx, body)
+	if refused != nil {
+		h.count(refused)
+		// The validator leaves the outcome to its failure policy, as if it were down. The mutator never stands in a pod's way.
+		if h.name == validating || uid == "" {
+			http.Error(w, refused.Error(), refused.status)
+			return
+		}
+		a = answer{Allowed: true, Warnings: []string{fmt.Sprintf("graceguard: admitted unchanged: %.200q", refused.Error())}}
+	}
+	a.UID = uid
+	if err := a.write(w); err != nil {
+		h.log.V(1).Info("the caller left before the answer", "error", err.Error())
+	}
+}
+
+func (h *handler) judge(ctx context.Context, body []byte) (uid string, a answer, refused *refusal) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			h.log.Error(nil, "recovered from a panic", "stack", string(debug.Stack()))
+			refused = &refusal{http.StatusInternalServerError, reasonPanic, fmt.Errorf("internal error: %v", cause)}
+		}
+	}()
+	r, err := decode(body)
+	uid = r.UID
+	switch {
+	case err != nil:
+		return uid, a, &refusal{http.StatusBadRequest, reasonMalformed, err}
+	case r.Object == nil || r.SubResource != "" || r.Namespace == h.ownNamespace:
+		return uid, allowed, nil
+	case h.name == mutating:
+		a, err = h.mutate(ctx, r)
+	default:
+		a, err = h.validate(ctx, r)
+	}
+	if err != nil {
+		return uid, a, &refusal{http.StatusInternalServerError, reasonInternal, err}
+	}
+	return uid, a, nil
+}
+
+func (h *handler) count(refused *refusal) {
+	failures.WithLabelValues(h.name, refused.reason).Inc()
+	h.log.Error(refused.error, "no verdict", "webhook", h.name, "reason", refused.reason)
+}
+
+// note counts and logs a verdict. It logs rule ids and never messages or specs, so no part of a pod's env can leak.
+func (h *handler) note(r *request, in *policy.Input, result *policy.Result, kind string) {
+	decisions.WithLabelValues(h.name, kind, cmp.Or(result.Mode, "unmanaged"), string(result.Verdict)).Inc()
+	var rules []string
+	for i := range result.Findings {
+		finding := &result.Findings[i]
+		findings.WithLabelValues(finding.Rule, string(finding.Severity)).Inc()
+		if finding.Severity != policy.Info && !slices.Contains(rules, finding.Rule) {
+			rules = append(rules, finding.Rule)
+		}
+	}
+	if result.Verdict == policy.Skipped {
+		return
+	}
+	h.log.Info("verdict", "webhook", h.name, "verdict", string(result.Verdict), "mode", result.Mode, "kind", kind,
+		"namespace", r.Namespace, "name", cmp.Or(r.Object.Metadata.Name, r.Object.Metadata.GenerateName), "owner", ownerOf(r, in),
+		"graceSeconds", result.GraceSeconds, "rules", rules, "dryRun", r.DryRun)
+}
+
+func ownerOf(r *request, in *policy.Input) string {
+	if in.Workload.Kind != "" {
+		return in.Workload.Kind + "/" + in.Workload.Name
+	}
+	if owner := metav1.GetControllerOfNoCopy(new(r.Object.Metadata.typed())); owner != nil {
+		return owner.Kind + "/" + owner.Name
+	}
+	return ""
+}

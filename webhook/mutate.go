@@ -1,0 +1,43 @@
+package webhook
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"graceguard.io/graceguard/policy"
+)
+
+func (h *handler) mutate(ctx context.Context, r *request) (answer, error) {
+	if !r.isPodCreate() {
+		return allowed, nil
+	}
+	in, _ := h.cluster.ForPod(ctx, r.Object.pod(), false)
+	result := policy.Evaluate(in)
+	if result.Verdict == policy.Denied && !mustDenyNow(in.Pod, &result) {
+		// Another webhook may still mend it. The validator has the last word.
+		return allowed, nil
+	}
+	h.note(r, &in, &result, "Pod")
+	a := answerFor(&result)
+	if result.Verdict != policy.Injected {
+		return a, nil
+	}
+	var err error
+	a.PatchType = "JSONPatch"
+	a.Patch, err = patchFor(in.Pod, &result)
+	return a, err
+}
+
+// mustDenyNow says that the pod would never reach the validator: the API server refuses a sleep above the grace
+// period first, in words that give neither the sum nor the fix.
+func mustDenyNow(pod *corev1.PodTemplateSpec, result *policy.Result) bool {
+	outlastsGrace := func(c corev1.Container) bool {
+		return c.Lifecycle != nil && c.Lifecycle.PreStop != nil && c.Lifecycle.PreStop.Sleep != nil &&
+			c.Lifecycle.PreStop.Sleep.Seconds > result.GraceSeconds
+	}
+	isOurs := func(f policy.Finding) bool { return f.Severity == policy.Error && f.Rule != "sleep-exceeds-grace" }
+	return slices.ContainsFunc(result.Findings, isOurs) &&
+		(slices.ContainsFunc(pod.Spec.Containers, outlastsGrace) || slices.ContainsFunc(pod.Spec.InitContainers, outlastsGrace))
+}

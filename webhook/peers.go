@@ -1,0 +1,115 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	discoveryclient "k8s.io/client-go/kubernetes/typed/discovery/v1"
+
+	"graceguard.io/graceguard/internal/inputs"
+)
+
+const (
+	changePath      = "/internal/change"
+	serviceName     = "graceguard"
+	announceTimeout = 700 * time.Millisecond
+	maxChangeBytes  = 512
+)
+
+// peers are the webhook's replicas. The one that validates a change of annotations tells the others before it
+// answers, since any of them may get the next pod. Nothing in that pod shows that a cached owner is stale.
+type peers struct {
+	slices discoveryclient.EndpointSliceInterface
+	client *http.Client
+	expect func(inputs.Change)
+	log    logr.Logger
+}
+
+func newPeerClient() *http.Client {
+	// The message holds no secret and can only cause a fresh read, so neither side needs to know the other.
+	return &http.Client{
+		Transport:     &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// announce never fails the admission: a replica that misses it is right again as soon as its cache is.
+func (p *peers) announce(ctx context.Context, change inputs.Change) {
+	p.expect(change)
+	ctx, cancel := context.WithTimeout(ctx, announceTimeout)
+	defer cancel()
+	slices, err := p.slices.List(ctx, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + serviceName})
+	if err != nil {
+		p.log.Error(err, "can't find the other replicas")
+		return
+	}
+	var sent sync.WaitGroup
+	for _, address := range addressesOf(slices.Items) {
+		sent.Go(func() {
+			if err := p.tell(ctx, address, change); err != nil {
+				p.log.Info("a replica did not hear of a change", "address", address, "error", err.Error())
+			}
+		})
+	}
+	sent.Wait()
+}
+
+func addressesOf(slices []discoveryv1.EndpointSlice) []string {
+	var addresses []string
+	for _, slice := range slices {
+		for _, port := range slice.Ports {
+			if port.Port == nil {
+				continue
+			}
+			for _, endpoint := range slice.Endpoints {
+				for _, ip := range endpoint.Addresses {
+					addresses = append(addresses, net.JoinHostPort(ip, strconv.Itoa(int(*port.Port))))
+				}
+			}
+		}
+	}
+	return addresses
+}
+
+func (p *peers) tell(ctx context.Context, address string, change inputs.Change) error {
+	body, err := json.Marshal(change)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+address+changePath, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	response, err := p.client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusNoContent {
+		return fmt.Errorf("it answered %s", response.Status)
+	}
+	return nil
+}
+
+// ServeHTTP hears another replica's announcement.
+func (p *peers) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
+	var change inputs.Change
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxChangeBytes)).Decode(&change); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	p.expect(change)
+	w.WriteHeader(http.StatusNoContent)
+}

@@ -1,0 +1,38 @@
+// Package webhook turns an AdmissionReview into a patch or a denial.
+package webhook
+
+import (
+	"errors"
+
+	discoveryclient "k8s.io/client-go/kubernetes/typed/discovery/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"graceguard.io/graceguard/config"
+	"graceguard.io/graceguard/internal/inputs"
+)
+
+// Setup serves /mutate and /validate on the manager's webhook server, and adds the caches behind them
+// with their readiness check. Nothing in namespace, the webhook's own, is ever touched.
+func Setup(mgr manager.Manager, defaults config.Config, namespace string) error {
+	log := mgr.GetLogger().WithName("admission")
+	cluster, err := inputs.New(mgr.GetConfig(), defaults, log)
+	if err != nil {
+		return err
+	}
+	// One list for each change of annotations: the API server's own fairness is limit enough.
+	unthrottled := rest.CopyConfig(mgr.GetConfig())
+	unthrottled.QPS = -1
+	discovery, err := discoveryclient.NewForConfig(unthrottled)
+	if err != nil {
+		return err
+	}
+	replicas := &peers{slices: discovery.EndpointSlices(namespace), client: newPeerClient(), expect: cluster.Expect, log: log}
+	server, bodies := mgr.GetWebhookServer(), newBodyReader()
+	for _, name := range []string{mutating, validating} {
+		startAtZero(name)
+		server.Register("/"+name, &handler{name: name, ownNamespace: namespace, cluster: cluster, announce: replicas.announce, bodies: bodies, log: log})
+	}
+	server.Register(changePath, replicas)
+	return errors.Join(mgr.Add(cluster), mgr.AddReadyzCheck("caches", cluster.Ready))
+}
