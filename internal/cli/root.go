@@ -62,6 +62,7 @@ func newRoot(streams genericiooptions.IOStreams) *cobra.Command {
 
 func commands(streams genericiooptions.IOStreams) []*cobra.Command {
 	return []*cobra.Command{
+		newServe(),
 		newVersion(streams),
 	}
 }
