@@ -46,7 +46,11 @@ var (
 // Main is a package's TestMain. It prepares the cluster and runs the test binary again, inside.
 func Main(m *testing.M) int {
 	if os.Getenv(outerPID) != "" {
-		if err := connect(); err != nil {
+		err := connect()
+		if err == nil && installs() {
+			err = timed("install", reinstall)
+		}
+		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			return 1
 		}
@@ -100,23 +104,26 @@ func runInCluster(ctx context.Context) (err error) {
 	return tests.Run()
 }
 
+func installs() bool { return os.Getenv("E2E_INSTALL") != "false" }
+
+// prepare does what may need the network.
 func prepare(ctx context.Context) error {
-	type step struct {
-		name string
-		run  func() error
+	if err := errors.Join(timed("cluster", startCluster), ctx.Err()); err != nil {
+		return err
 	}
-	steps := []step{{"cluster", startCluster}, {"test app", loadApp}}
-	if os.Getenv("E2E_INSTALL") != "false" {
-		steps = append(steps, step{"image", loadGraceguard}, step{"install", reinstall})
+	if err := errors.Join(timed("test app", loadApp), ctx.Err()); err != nil || !installs() {
+		return err
 	}
-	for _, step := range steps {
-		start := time.Now()
-		if err := errors.Join(step.run(), ctx.Err()); err != nil {
-			return err
-		}
-		fmt.Fprintf(os.Stderr, "ready: %s (%.0fs)\n", step.name, time.Since(start).Seconds())
+	return timed("image", loadGraceguard)
+}
+
+func timed(name string, step func() error) error {
+	start := time.Now()
+	err := step()
+	if err == nil {
+		fmt.Fprintf(os.Stderr, "ready: %s (%.0fs)\n", name, time.Since(start).Seconds())
 	}
-	return nil
+	return err
 }
 
 func startCluster() error {
