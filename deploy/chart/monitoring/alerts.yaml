@@ -1,0 +1,58 @@
+# Prometheus rules. Scrape graceguard with honor_labels, so that `namespace` is the workload's.
+# A counter's series first appears at 1, which increase() misses; the `unless ... offset` terms catch it.
+groups:
+  - name: graceguard
+    rules:
+      - alert: GraceguardWebhookDown
+        expr: absent(graceguard_certificate_expiry_timestamp_seconds)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No graceguard webhook replica is serving.
+          description: New pods get no preStop hook, and new enforced workloads and pods in strict namespaces are refused.
+      - alert: GraceguardWebhookFailingOpen
+        # The API server's own count: the webhook cannot see a call that never reached it.
+        expr: |
+          sum by (name) (
+            increase(apiserver_admission_webhook_fail_open_count{name=~".+[.]graceguard[.]io"}[10m]) > 0
+            or (apiserver_admission_webhook_fail_open_count{name=~".+[.]graceguard[.]io"} > 0
+              unless apiserver_admission_webhook_fail_open_count offset 10m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: The API server could not call {{ $labels.name }} and admitted the request.
+          description: Find pods that lack their hook with `graceguard check --cluster`.
+      - alert: GraceguardAdmissionErrors
+        expr: |
+          sum by (webhook, reason) (
+            increase(graceguard_admission_errors_total[10m]) > 0
+            or (graceguard_admission_errors_total > 0 unless graceguard_admission_errors_total offset 10m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.webhook }} webhook could not judge a request ({{ $labels.reason }}).
+          description: The webhook's log has the cause.
+      - alert: GraceguardCertificateExpiring
+        expr: min(graceguard_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The webhook's certificate expires within 14 days.
+          description: Renew a mounted certificate. For a self-managed one, the webhook's log says why it was not renewed.
+      - alert: GraceguardUnprotectedPods
+        expr: max by (namespace, kind, workload) (graceguard_unprotected_pods) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} has {{ $value }} unprotected pods."
+          description: They lack the hook or the grace that graceguard would set. Restart the workload.
+      - alert: GraceguardPodsKilledAtDeadline
+        expr: |
+          sum by (namespace, kind, workload) (
+            increase(graceguard_terminations_total{outcome="killed"}[1h]) > 0
+            or (graceguard_terminations_total{outcome="killed"} > 0 unless graceguard_terminations_total offset 1h)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Pods of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} were killed at the end of their grace period.
+          description: The app ignores SIGTERM or needs longer. The workload's events say what to change.

@@ -1,0 +1,99 @@
+# For promtool test rules. Each alert is seen both quiet and firing.
+rule_files: [../../../deploy/chart/monitoring/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: the last replica goes
+    interval: 1m
+    input_series:
+      - {series: 'graceguard_certificate_expiry_timestamp_seconds{pod="a"}', values: 9000000x5 stale}
+      - {series: 'graceguard_certificate_expiry_timestamp_seconds{pod="b"}', values: 9000000x20 stale}
+    alert_rule_test:
+      - {alertname: GraceguardWebhookDown, eval_time: 24m}
+      - alertname: GraceguardWebhookDown
+        eval_time: 27m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No graceguard webhook replica is serving.
+              description: New pods get no preStop hook, and new enforced workloads and pods in strict namespaces are refused.
+
+  - name: calls fail open, for the first time and again
+    interval: 1m
+    input_series:
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="pods.graceguard.io"}', values: _x10 1x29 2x30}
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="pods.example.com"}', values: 0+1x70}
+    alert_rule_test:
+      - {alertname: GraceguardWebhookFailingOpen, eval_time: 5m}
+      - alertname: GraceguardWebhookFailingOpen
+        eval_time: 12m
+        exp_alerts: &failingOpen
+          - exp_labels: {severity: warning, name: pods.graceguard.io}
+            exp_annotations:
+              summary: The API server could not call pods.graceguard.io and admitted the request.
+              description: Find pods that lack their hook with `graceguard check --cluster`.
+      - {alertname: GraceguardWebhookFailingOpen, eval_time: 30m}
+      - {alertname: GraceguardWebhookFailingOpen, eval_time: 43m, exp_alerts: *failingOpen}
+      - {alertname: GraceguardWebhookFailingOpen, eval_time: 60m}
+
+  - name: the webhook errs
+    interval: 1m
+    input_series:
+      - {series: 'graceguard_admission_errors_total{webhook="mutate", reason="panic"}', values: 0x10 1x30}
+    alert_rule_test:
+      - {alertname: GraceguardAdmissionErrors, eval_time: 5m}
+      - alertname: GraceguardAdmissionErrors
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, webhook: mutate, reason: panic}
+            exp_annotations:
+              summary: The mutate webhook could not judge a request (panic).
+              description: The webhook's log has the cause.
+      - {alertname: GraceguardAdmissionErrors, eval_time: 30m}
+
+  - name: one replica's certificate comes within 14 days at 1h, and is renewed at 3h
+    interval: 1m
+    input_series:
+      - {series: 'graceguard_certificate_expiry_timestamp_seconds{pod="a"}', values: 1213200x180 9000000x20}
+      - {series: 'graceguard_certificate_expiry_timestamp_seconds{pod="b"}', values: 9000000x200}
+    alert_rule_test:
+      - {alertname: GraceguardCertificateExpiring, eval_time: 110m}
+      - alertname: GraceguardCertificateExpiring
+        eval_time: 130m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The webhook's certificate expires within 14 days.
+              description: Renew a mounted certificate. For a self-managed one, the webhook's log says why it was not renewed.
+      - {alertname: GraceguardCertificateExpiring, eval_time: 190m}
+
+  - name: one workload stays unprotected, and another is restarted
+    interval: 1m
+    input_series:
+      - {series: 'graceguard_unprotected_pods{namespace="shop", kind="Deployment", workload="api"}', values: 3x30}
+      - {series: 'graceguard_unprotected_pods{namespace="shop", kind="Deployment", workload="web"}', values: 2x10 0x20}
+    alert_rule_test:
+      - {alertname: GraceguardUnprotectedPods, eval_time: 10m}
+      - alertname: GraceguardUnprotectedPods
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, kind: Deployment, workload: api}
+            exp_annotations:
+              summary: Deployment shop/api has 3 unprotected pods.
+              description: They lack the hook or the grace that graceguard would set. Restart the workload.
+
+  - name: pods are killed, for the first time and again
+    interval: 1m
+    input_series:
+      - {series: 'graceguard_terminations_total{namespace="shop", kind="Deployment", workload="api", outcome="killed"}', values: _x10 3x89 6x20}
+      - {series: 'graceguard_terminations_total{namespace="shop", kind="Deployment", workload="web", outcome="drained"}', values: 0+1x120}
+    alert_rule_test:
+      - {alertname: GraceguardPodsKilledAtDeadline, eval_time: 5m}
+      - alertname: GraceguardPodsKilledAtDeadline
+        eval_time: 12m
+        exp_alerts: &killed
+          - exp_labels: {severity: warning, namespace: shop, kind: Deployment, workload: api}
+            exp_annotations:
+              summary: Pods of Deployment shop/api were killed at the end of their grace period.
+              description: The app ignores SIGTERM or needs longer. The workload's events say what to change.
+      - {alertname: GraceguardPodsKilledAtDeadline, eval_time: 90m}
+      - {alertname: GraceguardPodsKilledAtDeadline, eval_time: 105m, exp_alerts: *killed}
