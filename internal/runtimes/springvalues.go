@@ -1,0 +1,46 @@
+package runtimes
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Has says whether a property is set, even to a value that the spec does not show.
+func (s Spring) Has(property string) bool { return s.get(property).found() }
+
+// Is says whether a property is set to a keyword.
+func (s Spring) Is(property, keyword string) (Place, bool) {
+	if value := s.get(property); strings.EqualFold(strings.TrimSpace(value.text), keyword) {
+		return value.place(s.container), true
+	}
+	return Place{}, false
+}
+
+var (
+	springDuration = regexp.MustCompile(`^(\d{1,9})(ns|us|ms|s|m|h|d)?$`)
+	isoDuration    = regexp.MustCompile(`^pt((?:\d+h)?(?:\d+m)?(?:[\d.]+s)?)$`)
+)
+
+// Duration reads a property in Spring's syntax, in which a bare number is milliseconds and 1m30s is an error.
+func (s Spring) Duration(property string) (timeout Timeout, bare, ok bool) {
+	value := s.get(property)
+	if !value.found() {
+		return Timeout{}, false, false
+	}
+	text, days := strings.ToLower(strings.TrimSpace(value.text)), false
+	if match := springDuration.FindStringSubmatch(text); match != nil {
+		bare, days = match[2] == "", match[2] == "d"
+		text = match[1] + strings.Replace(cmp.Or(match[2], "ms"), "d", "h", 1)
+	} else if match := isoDuration.FindStringSubmatch(text); match != nil {
+		text = match[1]
+	} else {
+		return Timeout{}, false, false
+	}
+	duration, err := time.ParseDuration(text)
+	if days {
+		duration = min(duration, 10_000*time.Hour) * 24
+	}
+	return Timeout{Duration: duration, Place: value.place(s.container)}, bare, err == nil
+}

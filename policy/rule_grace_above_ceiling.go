@@ -1,0 +1,35 @@
+package policy
+
+import (
+	"fmt"
+	"time"
+
+	"graceguard.io/graceguard/internal/annotation"
+)
+
+var graceAboveCeiling = rule{
+	Rule: Rule{
+		ID: "grace-above-ceiling", Severity: Warning,
+		Summary: "The grace period is above the ceiling: 600s by default, which is how long cluster-autoscaler waits for a pod. A node's removal may cut it short.",
+		Remedy:  "Shorten the delay, the drain or the grace period. If your nodes wait longer, raise `graceCeiling` in the config file.",
+	},
+	check: func(e *evaluation) {
+		ceiling := Value{Duration: defaultCeiling, Source: sourceDefault}
+		if text := e.in.Config.GraceCeiling; text != "" {
+			if configured, err := annotation.ParseLong(text); err == nil {
+				ceiling = Value{Duration: configured, Source: sourceConfig}
+			}
+		}
+		if seconds(e.grace()) <= ceiling.Duration {
+			return
+		}
+		from, fix := "the spec", "lower it"
+		if e.grace() > e.writtenGrace {
+			from, fix = "derived from preStop + drain = "+secs(e.plan.end), "shorten the delay or the drain"
+		}
+		e.warn(nil, graceField, fmt.Sprintf("terminationGracePeriodSeconds is %d (%s), above the ceiling of %s, so a node's removal may cut it short; %s, or raise graceCeiling",
+			e.grace(), from, sourced(ceiling), fix))
+	},
+}
+
+const defaultCeiling = 600 * time.Second

@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"fmt"
+	"time"
+
+	"graceguard.io/graceguard/internal/annotation"
+)
+
+var lbMarginTooSmall = rule{
+	Rule: Rule{
+		ID: "lb-margin-too-small", Severity: Warning,
+		Summary: "Google and Azure advise holding about 60s beyond the drain timeout, because their load balancers learn of a terminating pod that late. The pod holds for less.",
+		Remedy:  "Set `graceguard.io/margin` to 60s, for the workload or the namespace.",
+	},
+	check: func(e *evaluation) {
+		var worst *Route
+		var need time.Duration
+		for i := range e.in.Routes {
+			route := &e.in.Routes[i]
+			if route.Balancer != GKE && route.Balancer != AppGateway || route.Targets == NodeTargets {
+				continue
+			}
+			delay := e.dereg.Duration
+			if route.Delay != nil {
+				delay = *route.Delay
+			}
+			if delay+advisedMargin > need {
+				worst, need = route, delay+advisedMargin
+			}
+		}
+		if worst == nil || isJob(e.in) || e.settings.margin.value >= advisedMargin || e.appsHold(need) {
+			return
+		}
+		field := podAnnotation(annotation.Margin)
+		if from := e.settings.margin.from; from != nil {
+			field = from.field(annotation.Margin)
+		}
+		e.warn(nil, field, fmt.Sprintf("margin %s is below the %s that is advised for the %s of %s, which may learn of a deletion that late; set %s to %s",
+			sourced(valueOf(e.settings.margin)), secs(advisedMargin), worst.Balancer, worst.Field.object(), annotation.Margin, secs(advisedMargin)))
+	},
+}
+
+const advisedMargin = 60 * time.Second
+
+// appsHold says whether every app holds that long, by the plan or by a hook of its own.
+func (e *evaluation) appsHold(need time.Duration) bool {
+	for c := range e.withRole(App) {
+		if max(e.plan.hold, c.written.Hold) < need {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,38 @@
+package policy
+
+import (
+	"fmt"
+	"strconv"
+)
+
+var linkerdWait = rule{
+	Rule: Rule{
+		ID: "linkerd-wait", Severity: Warning,
+		Summary: "Linkerd's `proxy-wait-before-exit-seconds` is not a whole number, or ends before the app has drained. It does not count for a native sidecar.",
+		Remedy:  "Remove the annotation and let graceguard give the proxy its sleep, or raise it to the app's preStop + drain.",
+	},
+	check: func(e *evaluation) {
+		text, found := e.in.Pod.Annotations[linkerdWaitKey]
+		if !found || isJob(e.in) {
+			return
+		}
+		proxy := e.named("linkerd-proxy")
+		if proxy != nil && proxy.list != "containers" || proxy == nil && e.in.Pod.Annotations[linkerdNativeKey] == "true" {
+			return
+		}
+		switch wait, err := strconv.ParseUint(text, 10, 32); {
+		case err != nil:
+			e.warn(proxy, podAnnotation(linkerdWaitKey), fmt.Sprintf("%s is %s, which Linkerd ignores; write whole seconds with no unit, such as %d",
+				linkerdWaitKey, quoted(text), roundUp(e.plan.appsEnd)))
+		// Once the proxy is in the pod, the wait is its hook, and sidecar-exits-early judges that.
+		case seconds(int64(wait)) < e.plan.appsEnd && (proxy == nil || proxy.role == Exempt):
+			e.warn(proxy, podAnnotation(linkerdWaitKey), fmt.Sprintf("%s is %d, but a classic proxy must outlive the app's preStop + drain = %s; set %d or more, or remove it",
+				linkerdWaitKey, wait, secs(e.plan.appsEnd), roundUp(e.plan.appsEnd)))
+		}
+	},
+}
+
+const (
+	linkerdWaitKey   = "config.alpha.linkerd.io/proxy-wait-before-exit-seconds"
+	linkerdNativeKey = "config.alpha.linkerd.io/proxy-enable-native-sidecar"
+)

@@ -1,0 +1,42 @@
+package policy
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"graceguard.io/graceguard/internal/runtimes"
+)
+
+var shellAsPID1 = rule{
+	Rule: Rule{
+		ID: "shell-as-pid1", Severity: Warning,
+		Summary: "The container's command is a shell script with no `exec` and no `trap`. The shell gets SIGTERM and does not pass it on, so the app never drains.",
+		Remedy:  "Put `exec` before the app's command, or run the app without a shell.",
+	},
+	check: func(e *evaluation) {
+		spec := &e.in.Pod.Spec
+		if isJob(e.in) || spec.RestartPolicy != "" && spec.RestartPolicy != corev1.RestartPolicyAlways {
+			return
+		}
+		for c := range e.withRole(App) {
+			// A hook that does more than sleep may signal the app itself.
+			if !c.isSettable() {
+				continue
+			}
+			parent, found := runtimes.ShellAsParent(c.spec)
+			if !found {
+				continue
+			}
+			doubt, effect := "", fmt.Sprintf("as PID 1 ignores SIGTERM, so the app is killed at grace %ds", e.grace())
+			if spec.HostPID || spec.ShareProcessNamespace != nil && *spec.ShareProcessNamespace {
+				effect = "dies of SIGTERM, so the app is killed"
+			}
+			if parent.OnlyDash && parent.Shell == "sh" {
+				doubt = " if sh is dash (Debian, Ubuntu)"
+			}
+			e.warn(c, c.field(parent.Path...), fmt.Sprintf("container %s runs under %s -c, which %s with no drain%s; put exec before the app's command",
+				c.spec.Name, parent.Shell, effect, doubt))
+		}
+	},
+}

@@ -1,0 +1,26 @@
+package policy
+
+import (
+	"fmt"
+
+	"graceguard.io/graceguard/internal/runtimes"
+)
+
+var springAwaitWithoutPeriod = rule{
+	Rule: Rule{
+		ID: "spring-await-without-period", Severity: Warning,
+		Summary: "A Spring executor has `await-termination` but no period, so it does not wait for its tasks at all.",
+		Remedy:  "Set `await-termination-period` too, and count it in the drain. If a file in the image sets it, ignore this rule.",
+	},
+	check: func(e *evaluation) {
+		for c := range e.withRole(App) {
+			spring := runtimes.ReadSpring(c.spec, "await")
+			for _, executor := range runtimes.SpringExecutors {
+				if place, awaits := spring.Is(executor.Await, "true"); awaits && !spring.Has(executor.Period) {
+					e.warn(c, c.field(place.Path...), fmt.Sprintf("%s of container %s is true (%s) with no period in sight, so tasks get no time; set %s",
+						executor.Await, c.spec.Name, place.Source, executor.Period))
+				}
+			}
+		}
+	},
+}

@@ -1,0 +1,37 @@
+package policy
+
+import (
+	"fmt"
+	"time"
+
+	"graceguard.io/graceguard/internal/runtimes"
+)
+
+var springBareDuration = rule{
+	Rule: Rule{
+		ID: "spring-bare-duration", Severity: Warning,
+		Summary: "A Spring Boot shutdown duration has no unit, so it is milliseconds. Numbers from 1000 up are taken as meant.",
+		Remedy:  "Add the unit, as in `30s`.",
+	},
+	check: func(e *evaluation) {
+		for c := range e.withRole(App) {
+			warnOfBareDuration(e, c, runtimes.ReadSpring(c.spec, "phase"), runtimes.SpringPhaseTimeout)
+			spring := runtimes.ReadSpring(c.spec, "await")
+			for _, executor := range runtimes.SpringExecutors {
+				warnOfBareDuration(e, c, spring, executor.Period)
+			}
+		}
+	},
+}
+
+func isMeantAsSeconds(timeout runtimes.Timeout, bare bool) bool {
+	return bare && timeout.Duration > 0 && timeout.Duration < time.Second
+}
+
+func warnOfBareDuration(e *evaluation, c *container, spring runtimes.Spring, property string) {
+	if timeout, bare, found := spring.Duration(property); found && isMeantAsSeconds(timeout, bare) {
+		number := timeout.Duration.Milliseconds()
+		e.warn(c, c.field(timeout.Path...), fmt.Sprintf("%s of container %s is %d (%s), which Spring reads as milliseconds; write %ds",
+			property, c.spec.Name, number, timeout.Source, number))
+	}
+}
