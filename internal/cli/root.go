@@ -63,6 +63,7 @@ func newRoot(streams genericiooptions.IOStreams) *cobra.Command {
 func commands(streams genericiooptions.IOStreams) []*cobra.Command {
 	return []*cobra.Command{
 		newServe(),
+		newVerify(streams),
 		newVersion(streams),
 	}
 }

@@ -116,7 +116,7 @@ type Pod struct {
 	Containers []Container `json:"containers"`
 }
 
-// Container is the termination of one container. Hold, Drain and Idle add up to the time from deletion to exit.
+// Container is the termination of one container. Hold, Drain and Idle add up to about the time from deletion to exit.
 type Container struct {
 	Name      string  `json:"name"`
 	Outcome   string  `json:"outcome"`

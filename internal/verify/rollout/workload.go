@@ -4,15 +4,19 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/ptr"
 
+	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/workload"
 )
 
@@ -52,7 +56,8 @@ func (r Ref) String() string { return r.Kind.Kind + " " + r.Namespace + "/" + r.
 type State struct {
 	metav1.ObjectMeta
 	Selector *metav1.LabelSelector
-	Template corev1.PodTemplateSpec
+	// Stamp is the mark of the latest restart.
+	Stamp string
 	// Wanted, Updated, Available and Total count pods.
 	Wanted, Updated, Available, Total int32
 	// Noticed says that the controller has seen the latest spec, so that the counts are about it.
@@ -86,7 +91,7 @@ func stateOf[T any](convert func(T) State) func(T, error) (State, error) {
 
 func deploymentState(d *appsv1.Deployment) State {
 	state := State{
-		ObjectMeta: d.ObjectMeta, Selector: d.Spec.Selector, Template: d.Spec.Template,
+		ObjectMeta: d.ObjectMeta, Selector: d.Spec.Selector, Stamp: d.Spec.Template.Annotations[restartKey],
 		Wanted: ptr.Deref(d.Spec.Replicas, 1), Updated: d.Status.UpdatedReplicas, Available: d.Status.AvailableReplicas, Total: d.Status.Replicas,
 		Noticed: d.Status.ObservedGeneration >= d.Generation,
 	}
@@ -103,7 +108,7 @@ const onDeleteObstacle = "has the update strategy OnDelete, so a restart would r
 
 func statefulSetState(s *appsv1.StatefulSet) State {
 	state := State{
-		ObjectMeta: s.ObjectMeta, Selector: s.Spec.Selector, Template: s.Spec.Template,
+		ObjectMeta: s.ObjectMeta, Selector: s.Spec.Selector, Stamp: s.Spec.Template.Annotations[restartKey],
 		Wanted: ptr.Deref(s.Spec.Replicas, 1), Updated: s.Status.UpdatedReplicas, Available: s.Status.AvailableReplicas, Total: s.Status.Replicas,
 		Noticed: s.Status.ObservedGeneration >= s.Generation,
 	}
@@ -117,7 +122,7 @@ func statefulSetState(s *appsv1.StatefulSet) State {
 
 func daemonSetState(d *appsv1.DaemonSet) State {
 	state := State{
-		ObjectMeta: d.ObjectMeta, Selector: d.Spec.Selector, Template: d.Spec.Template,
+		ObjectMeta: d.ObjectMeta, Selector: d.Spec.Selector, Stamp: d.Spec.Template.Annotations[restartKey],
 		Wanted: d.Status.DesiredNumberScheduled, Updated: d.Status.UpdatedNumberScheduled, Available: d.Status.NumberAvailable, Total: d.Status.CurrentNumberScheduled,
 		Noticed: d.Status.ObservedGeneration >= d.Generation,
 	}
@@ -131,9 +136,6 @@ func daemonSetState(d *appsv1.DaemonSet) State {
 func (s State) Settled() bool {
 	return s.Noticed && s.Updated == s.Wanted && s.Total == s.Wanted && s.Available == s.Wanted
 }
-
-// Stamp is the mark of the latest restart.
-func (s State) Stamp() string { return s.Template.Annotations[restartKey] }
 
 // CheckRestartable says why a restart now would prove nothing.
 func (r Ref) CheckRestartable(s State) error {
@@ -153,11 +155,28 @@ func (r Ref) CheckRestartable(s State) error {
 	return nil
 }
 
-// restart does what `kubectl rollout restart` does.
-func (r Ref) restart(ctx context.Context, client kubernetes.Interface, stamp string) error {
+// Restart does what `kubectl rollout restart` does, and returns the new Stamp.
+func (r Ref) Restart(ctx context.Context, client kubernetes.Interface, dryRun ...string) (string, error) {
+	// kubectl's whole seconds would make a second restart within one of them no change.
+	stamp := time.Now().UTC().Format(time.RFC3339Nano)
 	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, restartKey, stamp)
-	return client.AppsV1().RESTClient().Patch(types.MergePatchType).Namespace(r.Namespace).Resource(r.Kind.Resource).Name(r.Name).
-		Param("fieldManager", "kubectl-rollout").Body(patch).Do(ctx).Error()
+	err := client.AppsV1().RESTClient().Patch(types.MergePatchType).Namespace(r.Namespace).Resource(r.Kind.Resource).Name(r.Name).
+		VersionedParams(&metav1.PatchOptions{FieldManager: "kubectl-rollout", DryRun: dryRun}, scheme.ParameterCodec).Body(patch).Do(ctx).Error()
+	if err != nil {
+		return "", fmt.Errorf("cannot restart %s: %w", r, err)
+	}
+	return stamp, nil
+}
+
+// Pods lists the workload's pods that are not on their way out.
+func (r Ref) Pods(ctx context.Context, client kubernetes.Interface, s State) ([]corev1.Pod, error) {
+	list, err := client.CoreV1().Pods(r.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(s.Selector)})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
+		return !r.owns(&pod) || pod.DeletionTimestamp != nil || termination.Stopped(&pod)
+	}), nil
 }
 
 // owns tells the workload's pods from those of another whose labels its selector also matches.
