@@ -64,6 +64,8 @@ func commands(streams genericiooptions.IOStreams) []*cobra.Command {
 	return []*cobra.Command{
 		newServe(),
 		newVerify(streams),
+		newCheck(streams),
+		newFix(streams),
 		newVersion(streams),
 	}
 }

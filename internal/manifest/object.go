@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Object is a Kubernetes object of any kind.
@@ -27,6 +28,7 @@ type Metadata struct {
 	Name            string                  `json:"name"`
 	GenerateName    string                  `json:"generateName"`
 	Namespace       string                  `json:"namespace"`
+	UID             types.UID               `json:"uid"`
 	Labels          map[string]string       `json:"labels"`
 	Annotations     map[string]string       `json:"annotations"`
 	OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`

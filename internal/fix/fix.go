@@ -1,0 +1,121 @@
+// Package fix writes the derived preStop hooks and grace periods into manifests, and keeps every other byte.
+package fix
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"graceguard.io/graceguard/internal/check"
+	"graceguard.io/graceguard/internal/manifest"
+	"graceguard.io/graceguard/policy"
+)
+
+// maxRounds is for a template that two workloads share: what one raises can leave the other short.
+const maxRounds = 3
+
+// Result is what a fix changes, and what it leaves. Its JSON fields never change.
+type Result struct {
+	Files []File `json:"files"`
+	// Unfixed has the lines of the text after the changes.
+	Unfixed []Unfixed `json:"unfixed"`
+	// Unmanaged says that check.Options.All would take more workloads.
+	Unmanaged bool `json:"-"`
+}
+
+// File is a file that changes.
+type File struct {
+	Name    string   `json:"file"`
+	Changes []Change `json:"changes"`
+	// Before and After are the file's bytes.
+	Before []byte `json:"-"`
+	After  []byte `json:"-"`
+
+	beforeText, afterText []byte
+}
+
+// Change is one number that is written.
+type Change struct {
+	Workload string `json:"workload"`
+	// Container has its preStop sleep set. It is empty if the grace period is set.
+	Container string `json:"container,omitempty"`
+	Seconds   int64  `json:"seconds"`
+}
+
+// Unfixed is something that a person has to mend.
+type Unfixed struct {
+	Workload string `json:"workload"`
+	check.Finding
+}
+
+// Fix works out the new text of the files for which editable is true. The subjects are those of all the files.
+func Fix(files []*manifest.File, subjects []*check.Subject, options check.Options, editable func(name string) bool) (Result, error) {
+	current := slices.Clone(files)
+	changes, refusals := map[string][]Change{}, map[objectID]error{}
+	for range maxRounds {
+		settings, progress := plan(subjects), false
+		for i, file := range current {
+			if !editable(file.Name) {
+				continue
+			}
+			if edited, written := rewrite(file, settings, refusals); len(written) > 0 {
+				current[i], changes[file.Name], progress = edited, append(changes[file.Name], written...), true
+			}
+		}
+		if !progress {
+			break
+		}
+		var err error
+		if subjects, err = check.Join((&manifest.Input{Files: current}).Objects(), options); err != nil {
+			return Result{}, err
+		}
+	}
+
+	result := Result{Files: []File{}, Unfixed: []Unfixed{}}
+	for i, file := range files {
+		if after := current[i]; !bytes.Equal(file.Raw, after.Raw) {
+			result.Files = append(result.Files, File{file.Name, changes[file.Name], file.Raw, after.Raw, file.Text, after.Text})
+		}
+		for index, object := range current[i].Objects {
+			if err := refusals[objectID{file.Name, index}]; err != nil {
+				result.Unfixed = append(result.Unfixed, Unfixed{object.Kind + " " + object.Metadata.Name, check.Finding{
+					Severity: policy.Error, Message: err.Error(), Place: check.Place{File: file.Name, Line: object.Line()},
+				}})
+			}
+		}
+	}
+	result.addFindings(check.Judge(subjects), editable)
+	return result, nil
+}
+
+// unmendedRules are the warnings that would surprise someone who has just run fix.
+var unmendedRules = []string{badValue, "hook-broken", "hook-unknown", "hold-too-short", "sidecar-exits-early", "template-not-found"}
+
+func (r *Result) addFindings(report check.Report, editable func(name string) bool) {
+	r.Unmanaged = report.Unmanaged
+	for _, w := range report.Workloads {
+		for _, finding := range w.Findings {
+			if editable(w.File) && (finding.Severity == policy.Error || slices.Contains(unmendedRules, finding.Rule)) {
+				r.Unfixed = append(r.Unfixed, Unfixed{w.Kind + " " + w.Name, finding})
+			}
+		}
+	}
+}
+
+// Fails says whether a workload is still denied, or could not be edited.
+func (r Result) Fails() bool {
+	return slices.ContainsFunc(r.Unfixed, func(u Unfixed) bool { return u.Severity == policy.Error })
+}
+
+// Diff is the change in the unified format, as git apply takes it.
+func (f File) Diff() string {
+	before, after := f.Before, f.After
+	if !utf8.Valid(before) {
+		before, after = f.beforeText, f.afterText
+	}
+	name := check.Printable(filepath.ToSlash(f.Name))
+	return udiff.Unified(filepath.Join("a", name), filepath.Join("b", name), string(before), string(after))
+}
