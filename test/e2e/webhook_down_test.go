@@ -84,7 +84,7 @@ func TestWithTheWebhookDown(t *testing.T) {
 		}
 	})
 	for _, step := range []struct{ name, line string }{
-		{"an image change", "set image deployment/api app=localhost/app:2"},
+		{"an image change", "set image deployment/api app=" + node.BusyboxImage},
 		{"deleting pods", "delete pods --all --wait=false"},
 		{"deleting the Deployment", "delete deployment/api --dry-run=server"},
 		{"loosening the mode", "annotate deployment/api graceguard.io/mode=audit"},

@@ -63,7 +63,7 @@ func Kubectl(t testing.TB, args ...string) string {
 	return output
 }
 
-// Namespace creates a namespace that ends with the test. A failed test logs its pods and events.
+// Namespace creates a namespace that ends with the test. A failed test logs its pods and warnings.
 func Namespace(t testing.TB, labels map[string]string) string {
 	t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-", Labels: labels}}
@@ -81,10 +81,14 @@ func Namespace(t testing.TB, labels map[string]string) string {
 }
 
 func describe(namespace string) string {
-	state, err := TryKubectl("", "get", "pods,events", "-n", namespace)
-	if err != nil {
-		return err.Error()
+	var report strings.Builder
+	for _, args := range [][]string{
+		{"get", "pods", "-n", namespace},
+		{"get", "events", "-n", namespace, "--field-selector", "type=Warning,reason!=MissingClusterDNS"},
+		{"logs", "-n", SystemNamespace, "-l", "app.kubernetes.io/name", "--prefix", "--tail", "5"},
+	} {
+		output, _ := exec.Command("kubectl", args...).CombinedOutput() // An error is part of the picture.
+		report.Write(output)
 	}
-	logs, _ := TryKubectl("", "logs", "-n", SystemNamespace, "-l", "app.kubernetes.io/name", "--prefix", "--tail", "10") // It may not be installed.
-	return state + "\n" + logs
+	return "\n" + report.String()
 }

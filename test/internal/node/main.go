@@ -56,7 +56,7 @@ func Main(m *testing.M) int {
 		}
 		return m.Run()
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
 	if err := runInCluster(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, err)
