@@ -66,6 +66,7 @@ func commands(streams genericiooptions.IOStreams) []*cobra.Command {
 		newVerify(streams),
 		newCheck(streams),
 		newFix(streams),
+		newProbe(streams),
 		newVersion(streams),
 	}
 }

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/net/http/httpguts"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"graceguard.io/graceguard/internal/annotation"
+	"graceguard.io/graceguard/internal/probe"
+	"graceguard.io/graceguard/internal/probe/process"
+)
+
+const (
+	maxProbeRuns        = 10_000
+	maxProbeConcurrency = 200
+)
+
+// writtenDuration is a flag that takes the annotations' forms, such as 30 and 1m30s.
+type writtenDuration struct{ time.Duration }
+
+func (*writtenDuration) Type() string { return "duration" }
+
+func (d *writtenDuration) Set(text string) (err error) {
+	d.Duration, err = annotation.ParseLong(text)
+	return err
+}
+
+type probeFlags struct {
+	url, method, body, signal, readyText, pod string
+	streams, headers                          []string
+	runs, concurrency                         int
+	timeout, readyTimeout, warmup             writtenDuration
+	insecure, showOutput, yes                 bool
+	role                                      *choice
+	kube                                      *genericclioptions.ConfigFlags
+}
+
+func addProbeFlags(cmd *cobra.Command) *probeFlags {
+	f := &probeFlags{timeout: writtenDuration{30 * time.Second}, readyTimeout: writtenDuration{2 * time.Minute}}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // What follows the command is the command's, even without "--".
+	flags.SortFlags = false
+	flags.StringVar(&f.url, "url", "", "the request to hold in flight, best the slowest; leave it out for a worker")
+	flags.StringArrayVar(&f.streams, "stream", nil, "an SSE stream (URL or path) or a WebSocket (ws:// URL) to hold open; repeatable")
+	flags.StringVarP(&f.method, "method", "X", "", "the request's method (default GET, or POST with --body)")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, `a header, as "Name: value"; repeatable`)
+	flags.StringVar(&f.body, "body", "", "the request's body")
+	flags.IntVar(&f.concurrency, "concurrency", 4, "how many requests to hold in flight")
+	flags.BoolVar(&f.insecure, "insecure", false, "accept any TLS certificate from the app")
+	flags.IntVar(&f.runs, "runs", 5, "how many shutdowns to measure")
+	flags.Var(&f.timeout, "timeout", "how long to wait for the exit after the signal, or after a pod's grace period")
+	flags.StringVar(&f.signal, "signal", "SIGTERM", "the image's STOPSIGNAL")
+	f.role = addChoice(cmd, "as", "", "run the command as PID 1 or as a child; auto is PID 1 where namespaces allow",
+		string(process.Auto), string(process.PID1), string(process.Child))
+	flags.StringVar(&f.readyText, "ready-text", "", "text that the command prints when it is ready")
+	flags.Var(&f.readyTimeout, "ready-timeout", "how long the app may take to be ready and answer once")
+	flags.Var(&f.warmup, "warmup", "how long to wait after it is ready (default 2s if nothing shows readiness)")
+	flags.BoolVar(&f.showOutput, "show-output", false, "copy the command's output to stderr")
+	flags.StringVar(&f.pod, "pod", "", "evict this pod instead of running a command")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "evict without asking")
+	f.kube = addKubeFlags(cmd)
+	return f
+}
+
+func (f *probeFlags) podName() string {
+	return strings.TrimPrefix(strings.TrimSpace(f.pod), "pod/")
+}
+
+func (f *probeFlags) check(cmd *cobra.Command, command []string) error {
+	needs := func(what string, names ...string) error {
+		for _, name := range names {
+			if cmd.Flags().Changed(name) {
+				return fmt.Errorf("--%s needs %s", name, what)
+			}
+		}
+		return nil
+	}
+	switch {
+	case f.pod == "" && len(command) == 0:
+		return errors.New("name a command after --, or a pod with --pod; for example: graceguard probe --url http://localhost:8080/slow -- node server.js")
+	case f.pod != "" && len(command) > 0:
+		return fmt.Errorf("give either --pod or a command (%q), not both", command[0])
+	case f.runs < 1 || f.runs > maxProbeRuns:
+		return fmt.Errorf("--runs is %d but must be from 1 to %d", f.runs, maxProbeRuns)
+	case f.concurrency < 1 || f.concurrency > maxProbeConcurrency:
+		return fmt.Errorf("--concurrency is %d but must be from 1 to %d", f.concurrency, maxProbeConcurrency)
+	case f.timeout.Duration == 0 || f.readyTimeout.Duration == 0:
+		return errors.New("--timeout and --ready-timeout must be above 0")
+	case f.url == "" && cmd.Flags().Changed("url"):
+		return errors.New("--url is empty; leave it out to probe a worker")
+	}
+	if f.url == "" {
+		if err := needs("--url", "method", "body", "concurrency"); err != nil {
+			return err
+		}
+	}
+	if f.pod != "" {
+		return needs("a command; a pod is stopped once, by its kubelet", "runs", "signal", "as", "ready-text", "warmup", "show-output")
+	}
+	return needs("--pod", "namespace", "context", "kubeconfig")
+}
+
+func (f *probeFlags) traffic() (traffic probe.Traffic, err error) {
+	traffic = probe.Traffic{Method: http.MethodGet, Body: []byte(f.body), Concurrency: f.concurrency, Insecure: f.insecure}
+	if f.body != "" {
+		traffic.Method = http.MethodPost
+	}
+	// A method is a token, like a header's name.
+	if traffic.Method = cmp.Or(strings.ToUpper(f.method), traffic.Method); !httpguts.ValidHeaderFieldName(traffic.Method) {
+		return traffic, fmt.Errorf("--method %q is not an HTTP method", f.method)
+	}
+	if f.url != "" {
+		if traffic.URL, err = probe.ParseURL(f.url, nil); err != nil {
+			return traffic, fmt.Errorf("--url: %w", err)
+		}
+	}
+	for _, text := range f.streams {
+		stream, err := probe.ParseURL(text, traffic.URL)
+		if err != nil {
+			return traffic, fmt.Errorf("--stream: %w", err)
+		}
+		traffic.Streams = append(traffic.Streams, stream)
+	}
+	traffic.Header, err = probe.ParseHeaders(f.headers)
+	return traffic, err
+}

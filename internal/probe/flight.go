@@ -1,0 +1,150 @@
+package probe
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+)
+
+const (
+	// The signal comes early in a request, so that the drain is close to the worst case.
+	maxSettle = 50 * time.Millisecond
+	// A quicker answer may be out before the signal lands.
+	minHoldable = 20 * time.Millisecond
+	// How long after the signal a slow upload's last byte follows.
+	uploadDelay = 50 * time.Millisecond
+	readLimit   = 2 * time.Second
+)
+
+// flight is one request on a connection of its own.
+type flight struct {
+	sent, done chan struct{}
+	// Set before sent closes.
+	conn *connection
+	size int
+	// Set before done closes.
+	finished bool
+	ended    time.Time
+	// unread means that the app had not taken the request from the kernel when the signal came.
+	unread bool
+}
+
+// flights are the requests that were open at the signal.
+type flights struct {
+	open []*flight
+	// slowUpload means that the URL answers too fast, so the requests lack their last byte.
+	slowUpload bool
+	lastByte   chan struct{}
+}
+
+// hold puts requests in flight and returns when it is time for the signal.
+func (c *client) hold(ctx context.Context, latency time.Duration, keepAlive bool) (*flights, error) {
+	if c.URL == nil {
+		return &flights{}, nil
+	}
+	if latency >= minHoldable {
+		// The one latency known may be that of a cold start, so these can still end too soon.
+		held := &flights{}
+		if err := held.launch(ctx, c, min(latency/4, maxSettle), keepAlive); err != nil || len(held.open) > 0 {
+			return held, err
+		}
+	}
+	held := &flights{slowUpload: true, lastByte: make(chan struct{})}
+	return held, held.launch(ctx, c, maxSettle, false)
+}
+
+func (f *flights) launch(ctx context.Context, c *client, settle time.Duration, keepAlive bool) error {
+	body := c.Body
+	if f.slowUpload && len(body) == 0 {
+		body = []byte("\n") // Harmless to a server that takes it for the start of the next request.
+	}
+	r, err := c.request(c.Method, c.URL, body)
+	if err != nil {
+		return err
+	}
+	for range c.Concurrency {
+		one := &flight{sent: make(chan struct{}), done: make(chan struct{})}
+		f.open = append(f.open, one)
+		go func() {
+			one.finished = one.fly(ctx, c, r, f.lastByte)
+			one.ended = time.Now()
+			if one.conn != nil && !keepAlive {
+				one.conn.Close()
+			}
+			close(one.done)
+		}()
+	}
+	// An app that serves one request at a time never reads them all, so one is enough.
+	for limit := time.Now().Add(readLimit); !f.markUnread() && time.Now().Before(limit) && pause(ctx, time.Millisecond); {
+	}
+	pause(ctx, settle)
+	f.markUnread()
+	f.open = slices.DeleteFunc(f.open, func(one *flight) bool { return closed(one.done) })
+	return nil
+}
+
+// markUnread reports whether the app has read any request.
+func (f *flights) markUnread() bool {
+	anyRead := false
+	for _, one := range f.open {
+		one.unread = !closed(one.sent) || unreadBytes(one.conn.Conn) >= one.size
+		anyRead = anyRead || !one.unread || closed(one.done)
+	}
+	return anyRead
+}
+
+// fly reports whether a whole answer came, other than a 5xx.
+func (one *flight) fly(ctx context.Context, c *client, r request, lastByte <-chan struct{}) bool {
+	conn, err := c.connect(ctx, c.URL)
+	if err != nil {
+		return false
+	}
+	one.conn, one.size = conn, len(r.wire)
+	if lastByte != nil {
+		one.size--
+	}
+	if _, err := conn.Write(r.wire[:one.size]); err != nil {
+		return false
+	}
+	close(one.sent)
+	if lastByte != nil {
+		go func() {
+			select {
+			case <-lastByte:
+				_, _ = conn.Write(r.wire[one.size:]) // A failure shows in the answer.
+			case <-ctx.Done():
+			}
+		}()
+	}
+	response, err := conn.response(r)
+	return err == nil && discardBody(response) == nil && response.StatusCode < http.StatusInternalServerError
+}
+
+// signalled lets slow uploads finish.
+func (f *flights) signalled() {
+	if f.slowUpload {
+		time.AfterFunc(uploadDelay, func() { close(f.lastByte) })
+	}
+}
+
+// count waits for every request to end. The time is that of the last whole answer.
+func (f *flights) count() (Requests, time.Time) {
+	var requests Requests
+	var last time.Time
+	for _, one := range f.open {
+		<-one.done
+		switch {
+		case one.finished:
+			requests.Finished++
+			if one.ended.After(last) {
+				last = one.ended
+			}
+		case one.unread:
+			requests.Unread++
+		default:
+			requests.Cut++
+		}
+	}
+	return requests, last
+}

@@ -1,0 +1,164 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+
+	"graceguard.io/graceguard/internal/hook"
+	"graceguard.io/graceguard/internal/termination"
+)
+
+const (
+	// The requests leave this long before the hold can be over.
+	requestLead   = 500 * time.Millisecond
+	podKnockEvery = 200 * time.Millisecond
+)
+
+// Pod is a probe of one real pod, by eviction. A URL on localhost means inside the pod.
+type Pod struct {
+	Traffic
+	Config          *rest.Config
+	Namespace, Name string
+	// Timeout is how long the pod may outlast its grace period.
+	Timeout      time.Duration
+	ReadyTimeout time.Duration
+	// Confirm must return nil before the pod is sent anything.
+	Confirm  func(question string) error
+	Progress func(step string)
+}
+
+// Run evicts the pod and follows it until it is gone.
+func (p Pod) Run(ctx context.Context) (*Report, error) {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	cluster, err := kubernetes.NewForConfig(p.Config)
+	if err != nil {
+		return nil, err
+	}
+	pod, err := cluster.CoreV1().Pods(p.Namespace).Get(ctx, p.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("in namespace %s: %w", p.Namespace, err)
+	}
+	if err := checkEvictable(pod); err != nil {
+		return nil, err
+	}
+	if err := evict(ctx, cluster, pod, metav1.DryRunAll); err != nil {
+		return nil, err
+	}
+	if err := p.Confirm(evictionQuestion(pod, p.Config.Host)); err != nil {
+		return nil, err
+	}
+
+	p.Progress("connecting")
+	run := podRun{Pod: p, cluster: cluster, pod: pod}
+	if err := run.connect(ctx); err != nil {
+		return nil, fmt.Errorf("the pod was not evicted: %w", err)
+	}
+	if err := run.evictAndWait(ctx); err != nil {
+		return nil, err
+	}
+	defer time.AfterFunc(lastBytesLimit, hangUp).Stop()
+	return run.report(context.WithoutCancel(ctx))
+}
+
+// podRun is the state of a Pod's one shutdown.
+type podRun struct {
+	Pod
+	cluster  kubernetes.Interface
+	pod      *corev1.Pod
+	client   *client
+	follower *termination.Follower
+	first    answer
+	streams  []*stream
+	held     *flights
+	// signalled is inferred from the hold: the API has no time for the signal.
+	signalled, deadline time.Time
+	refused             func() time.Time
+}
+
+func (r *podRun) connect(ctx context.Context) (err error) {
+	r.client = newClient(r.Traffic, direct{})
+	if listener := r.client.listener(); listener != nil && isLocalhost(listener) {
+		if r.client.network, err = openForward(ctx, r.Config, r.cluster, r.pod); err != nil {
+			return err
+		}
+	}
+	if r.client.URL != nil {
+		asking, stop := context.WithTimeout(ctx, r.ReadyTimeout)
+		r.first, err = r.client.ask(asking)
+		stop()
+		if errors.Is(err, errIsStream) {
+			r.client.urlIsStream()
+		} else if err != nil {
+			return fmt.Errorf("%s does not work; does the app serve it on port %s? %w", r.client.URL.Redacted(), port(r.client.URL), err)
+		}
+	}
+	for _, u := range r.client.Streams {
+		s, err := r.client.openStream(ctx, u, r.ReadyTimeout)
+		if err != nil {
+			return err
+		}
+		r.streams = append(r.streams, s)
+	}
+	r.follower, err = termination.Follow(ctx, r.cluster, r.Namespace, []corev1.Pod{*r.pod})
+	return err
+}
+
+// server is the container that declares the URL's port, or else the first.
+func (r *podRun) server() *corev1.Container {
+	listener := r.client.listener()
+	i := slices.IndexFunc(r.pod.Spec.Containers, func(c corev1.Container) bool {
+		return listener != nil && slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool {
+			return strconv.Itoa(int(p.ContainerPort)) == port(listener)
+		})
+	})
+	return &r.pod.Spec.Containers[max(i, 0)]
+}
+
+func (r *podRun) evictAndWait(ctx context.Context) (err error) {
+	hold := hook.Time(r.server()).Hold
+	grace := time.Duration(ptr.Deref(r.pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
+	if hold <= requestLead {
+		if r.held, err = r.client.hold(ctx, r.first.latency, false); err != nil {
+			return err
+		}
+	}
+	evicted := time.Now()
+	if err := evict(ctx, r.cluster, r.pod); err != nil {
+		return err
+	}
+	r.signalled, r.deadline = evicted.Add(hold), evicted.Add(grace)
+	if r.held == nil {
+		r.Progress(fmt.Sprintf("evicted; the hook holds for %s", hold))
+		pause(ctx, time.Until(r.signalled)-requestLead)
+		if r.held, err = r.client.hold(ctx, r.first.latency, false); err != nil {
+			return err
+		}
+	}
+	pause(ctx, time.Until(r.signalled))
+	r.held.signalled()
+	r.refused = r.client.watchRefusal(ctx, podKnockEvery)
+
+	r.Progress(fmt.Sprintf("waiting for the exit; the grace period is %s", grace))
+	select {
+	case <-r.follower.Done():
+	case <-time.After(time.Until(r.deadline) + r.Timeout):
+		// A finalizer keeps the object after its containers have ended.
+		if !termination.Stopped(r.follower.Pods()[0].Last()) {
+			return fmt.Errorf("the pod was evicted, but is still running %s after its grace period (--timeout); check its node", r.Timeout)
+		}
+	case <-ctx.Done():
+		return errors.New("interrupted; the pod was evicted and goes on terminating")
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package probe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"graceguard.io/graceguard/internal/termination"
+	"graceguard.io/graceguard/policy"
+)
+
+const ranAsPod = "pod"
+
+func (r *podRun) report(ctx context.Context) (*Report, error) {
+	var notes []string
+	events, err := r.follower.Events(ctx)
+	if err != nil {
+		notes = append(notes, fmt.Sprintf("A failed hook may have gone unseen: %v.", err))
+	}
+	timelines := policy.Evaluate(policy.Input{
+		Pod:    &corev1.PodTemplateSpec{ObjectMeta: r.pod.ObjectMeta, Spec: r.pod.Spec},
+		Origin: policy.FinalOwnedPod, AssumeManaged: true,
+	}).Containers
+	ended := r.follower.Pods()[0].Classify(timelines, events)
+	if ended.Outcome == termination.Invalid {
+		return nil, fmt.Errorf("the pod was evicted, but its end gave no valid sample: %s", ended.Reason)
+	}
+
+	result, containerNotes := podTrial(ended)
+	result.record(r.first, r.held, r.signalled, r.refused())
+	var killed time.Time
+	if result.killed {
+		killed = r.deadline
+	}
+	var connections []Connection
+	for _, s := range r.streams {
+		connections = append(connections, s.describe(r.signalled, killed))
+	}
+	report := summarise([]trial{result}, connections)
+	// The drain is rounded up too far for this difference to mean anything.
+	report.RanAs, report.AfterLastResponseSeconds = ranAsPod, nil
+	report.Notes = slices.Concat(containerNotes, notes, report.Notes, r.limitNotes(result))
+	return report, nil
+}
+
+// podTrial takes the slowest app container for the drain. A sidecar counts only if it fails.
+func podTrial(ended termination.Pod) (result trial, notes []string) {
+	var idle time.Duration
+	for _, c := range ended.Containers {
+		if c.Outcome == termination.HookFailed {
+			result.cutShort = true
+			notes = append(notes, fmt.Sprintf("The preStop hook of container %s failed (%s), so the signal came while the load balancer could still send requests. A native sleep needs no program in the image.", c.Name, c.Reason))
+		}
+		switch {
+		case c.Killed:
+			result.killed, idle = true, max(idle, c.Idle)
+			notes = append(notes, fmt.Sprintf("Container %s was killed at the end of the %s grace period, %s after its signal. Handle the signal, or raise the grace if the app is only slow.", c.Name, ended.Grace, c.Idle))
+		case c.Role == policy.App && c.Outcome != termination.Invalid && c.Drain >= result.drain:
+			result.drain, result.exit = c.Drain, fmt.Sprintf("exit code %d", c.ExitCode)
+		}
+		if c.Outcome != termination.Invalid && !c.HookKnown {
+			notes = append(notes, fmt.Sprintf("The length of container %s's hook is unknown, so the drain includes some of it, and the requests may have missed the signal. Set graceguard.io/hook-duration.", c.Name))
+		}
+	}
+	if result.killed {
+		result.drain, result.exit = idle, "killed by the kubelet"
+	}
+	return result, notes
+}
+
+func (r *podRun) limitNotes(result trial) []string {
+	var notes []string
+	switch {
+	case result.requests.Cut > 0 && !result.killed:
+		notes = append(notes, unfinishedNote)
+	case r.client.listener() == nil:
+		notes = append(notes, "No request was in flight, so only the exit was judged. For a server, pass --url http://localhost:PORT/PATH.")
+	case r.client.URL != nil && !result.tooFast && r.first.latency < termination.Resolution:
+		notes = append(notes, fmt.Sprintf("The kubelet can be up to %s late, so requests of %.2fs may have ended before the signal. A slower URL is surer.", termination.Resolution, r.first.latency.Seconds()))
+	}
+	if !result.killed {
+		notes = append(notes, fmt.Sprintf("The API gives whole seconds, so the drain is rounded up, by less than %s.", termination.Resolution))
+	}
+	return notes
+}

@@ -1,0 +1,105 @@
+//go:build unix
+
+package process
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	signalsFD  = 3
+	messagesFD = 4
+)
+
+// Taking over in init makes every program that imports this package, tests included, its own keeper.
+// It also keeps the work on the main thread, whose end is what a parent-death signal watches.
+func init() {
+	if len(os.Args) > 3 && os.Args[0] == keeperName {
+		keep(Role(os.Args[1]), os.Args[2], os.Args[3:])
+		os.Exit(0)
+	}
+}
+
+// ownSession keeps a terminal's Ctrl-C away from a process, and makes it a group leader.
+func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func keep(role Role, path string, args []string) {
+	syscall.CloseOnExec(signalsFD)
+	syscall.CloseOnExec(messagesFD)
+	signals, messages := os.NewFile(signalsFD, "signals"), json.NewEncoder(os.NewFile(messagesFD, "messages"))
+	// Catching these also clears an inherited "ignored", which a container would not have.
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+
+	// A message fails only when the caller is gone, and the closed signals pipe handles that.
+	command, first := startAs(role, path, args)
+	_ = messages.Encode(first)
+	if command == nil {
+		return
+	}
+	defer killDescendants(command.Pid)
+
+	var signalled atomic.Pointer[time.Time]
+	go func() {
+		for number := make([]byte, 1); ; {
+			if _, err := signals.Read(number); err != nil {
+				stop <- syscall.SIGHUP
+				return
+			}
+			signalled.Store(new(time.Now()))
+			_ = command.Signal(syscall.Signal(number[0]))
+		}
+	}()
+	go func() {
+		<-stop
+		_ = command.Kill()
+	}()
+
+	exit := reapUntil(command.Pid)
+	if since := signalled.Load(); since != nil {
+		exit.AfterSignal = time.Since(*since)
+	}
+	_ = messages.Encode(exit)
+}
+
+func startAs(role Role, path string, args []string) (*os.Process, started) {
+	first := started{Role: Child}
+	if role != Child {
+		command, err := startAsPID1(path, args)
+		if err == nil {
+			return command, started{Role: PID1}
+		}
+		if role == PID1 {
+			return nil, started{Error: "it cannot be PID 1: " + err.Error()}
+		}
+		first.NotPID1 = err.Error()
+	}
+	command, err := startAsChild(path, args)
+	if err != nil {
+		first.Error = err.Error()
+	}
+	return command, first
+}
+
+func standardFiles() []*os.File { return []*os.File{os.Stdin, os.Stdout, os.Stderr} }
+
+// reapUntil waits for pid, and meanwhile for the orphans that the keeper adopted.
+func reapUntil(pid int) Exit {
+	for {
+		var status syscall.WaitStatus
+		ended, err := syscall.Wait4(-1, &status, 0, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR), err == nil && ended != pid:
+		case status.Signaled():
+			return Exit{Signal: status.Signal()}
+		default:
+			return Exit{Code: status.ExitStatus()}
+		}
+	}
+}

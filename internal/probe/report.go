@@ -1,0 +1,157 @@
+package probe
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+)
+
+// Verdict is how the app takes its stop signal.
+type Verdict string
+
+// The verdicts, from best to worst.
+const (
+	Graceful      Verdict = "graceful"
+	DropsRequests Verdict = "drops-requests"
+	IgnoresSignal Verdict = "ignores-signal"
+)
+
+// How a stream ended.
+const (
+	EndClean = "clean"
+	EndCut   = "cut"
+	// EndNever means that the stream was open until the app was killed.
+	EndNever = "never"
+)
+
+// Report is the result of a probe. Times count from the signal, and null is not measured.
+type Report struct {
+	Verdict Verdict `json:"verdict"`
+	// Signal is empty for a pod, whose image chooses it.
+	Signal string `json:"signal,omitempty"`
+	// RanAs is pid1, child or pod.
+	RanAs string `json:"ranAs"`
+	// Samples counts the runs that ended by themselves. A kill is never a drain.
+	Samples         int      `json:"samples"`
+	DrainP50Seconds *float64 `json:"drainP50Seconds"`
+	DrainP99Seconds *float64 `json:"drainP99Seconds"`
+	DrainMaxSeconds *float64 `json:"drainMaxSeconds"`
+	// AfterLastResponseSeconds is the longest that the app ran on after its last answer.
+	AfterLastResponseSeconds *float64 `json:"afterLastResponseSeconds"`
+	// RefusedAfterSeconds is the median, and null if the app accepted connections to its end.
+	RefusedAfterSeconds *float64     `json:"refusedAfterSeconds"`
+	Requests            Requests     `json:"requests"`
+	Connections         []Connection `json:"connections"`
+	// Annotation is the line to paste, for a graceful app.
+	Annotation string   `json:"annotation,omitempty"`
+	Notes      []string `json:"notes"`
+	Runs       []Run    `json:"runs"`
+
+	hasListener bool
+}
+
+// Requests counts those that were in flight at the signal.
+type Requests struct {
+	Finished int `json:"finished"`
+	// Cut got no answer, part of one, or a 5xx.
+	Cut int `json:"cut"`
+	// Unread were lost in the kernel's queue. They do not count against the app.
+	Unread int `json:"unread"`
+}
+
+// Connection is what a connection that stays open does to the shutdown.
+type Connection struct {
+	Kind          string `json:"kind"`
+	URL           string `json:"url,omitempty"`
+	HoldsShutdown *bool  `json:"holdsShutdown"`
+	// DrainSeconds is the drain with it open: only a lower bound if Killed.
+	DrainSeconds      *float64 `json:"drainSeconds"`
+	Killed            bool     `json:"killed"`
+	End               string   `json:"end,omitempty"`
+	EndedAfterSeconds *float64 `json:"endedAfterSeconds,omitempty"`
+}
+
+// Holds reports whether the connection was shown to hold the shutdown.
+func (c Connection) Holds() bool { return c.HoldsShutdown != nil && *c.HoldsShutdown }
+
+// Run is one shutdown.
+type Run struct {
+	Seconds float64 `json:"seconds"`
+	Killed  bool    `json:"killed"`
+	Exit    string  `json:"exit"`
+}
+
+func summarise(trials []trial, connections []Connection) *Report {
+	r := &Report{Verdict: verdict(trials, connections), Connections: append([]Connection{}, connections...)}
+	var refusals, afterwards []time.Duration
+	for _, t := range trials {
+		r.Runs = append(r.Runs, Run{Seconds: *seconds(t.drain), Killed: t.killed, Exit: t.exit})
+		r.Requests.Finished += t.requests.Finished
+		r.Requests.Cut += t.requests.Cut
+		r.Requests.Unread += t.requests.Unread
+		if t.refused != nil {
+			refusals = append(refusals, *t.refused)
+		}
+		if t.lastResponse != nil && !t.killed {
+			afterwards = append(afterwards, t.drain-*t.lastResponse)
+		}
+	}
+	drains := sortedDrains(trials)
+	r.Samples, r.hasListener = len(drains), trials[0].status != 0 || len(connections) > 0
+	r.DrainP50Seconds, r.DrainP99Seconds, r.DrainMaxSeconds = percentile(drains, 50), percentile(drains, 99), percentile(drains, 100)
+	r.RefusedAfterSeconds, r.AfterLastResponseSeconds = percentile(refusals, 50), percentile(afterwards, 100)
+	if r.Verdict == Graceful {
+		r.Annotation = fmt.Sprintf(`graceguard.io/drain-p99: "%.0fs"`, math.Ceil(r.drainToDeclare()))
+	}
+	r.Notes = r.trafficNotes(trials)
+	return r
+}
+
+func verdict(trials []trial, connections []Connection) Verdict {
+	switch {
+	case slices.ContainsFunc(trials, func(t trial) bool { return t.killed }):
+		return IgnoresSignal
+	case slices.ContainsFunc(trials, trial.drops),
+		slices.ContainsFunc(connections, func(c Connection) bool { return c.End == EndCut || c.End == EndNever }):
+		return DropsRequests
+	default:
+		return Graceful
+	}
+}
+
+// drainToDeclare covers a connection's hold, since real clients keep theirs open. No grace covers an endless one.
+func (r *Report) drainToDeclare() float64 {
+	drain := *r.DrainP99Seconds
+	for _, c := range r.Connections {
+		if c.Holds() && !c.Killed {
+			drain = max(drain, *c.DrainSeconds)
+		}
+	}
+	return drain
+}
+
+func sortedDrains(trials []trial) []time.Duration {
+	var drains []time.Duration
+	for _, t := range trials {
+		if !t.killed {
+			drains = append(drains, t.drain)
+		}
+	}
+	slices.Sort(drains)
+	return drains
+}
+
+// percentile is by nearest rank, so it is always a value that was seen.
+func percentile(values []time.Duration, percent int) *float64 {
+	if len(values) == 0 {
+		return nil
+	}
+	rank := (len(values)*percent + 99) / 100
+	return seconds(slices.Sorted(slices.Values(values))[rank-1])
+}
+
+// seconds rounds up to the millisecond.
+func seconds(duration time.Duration) *float64 {
+	return new(float64((max(duration, 0)+time.Millisecond-1)/time.Millisecond) / 1000)
+}

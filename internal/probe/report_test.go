@@ -1,0 +1,65 @@
+package probe
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"graceguard.io/graceguard/internal/termination"
+	"graceguard.io/graceguard/policy"
+)
+
+func TestPercentilesAndAnnotationRoundUp(t *testing.T) {
+	var trials []trial
+	for i := 200; i > 0; i-- {
+		trials = append(trials, trial{drain: time.Duration(i)*time.Second + time.Microsecond})
+	}
+	r := summarise(trials, nil)
+	if got, want := [3]float64{*r.DrainP50Seconds, *r.DrainP99Seconds, *r.DrainMaxSeconds}, [3]float64{100.001, 198.001, 200.001}; got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if want := `graceguard.io/drain-p99: "199s"`; r.Annotation != want {
+		t.Errorf("got %s, want %s", r.Annotation, want)
+	}
+}
+
+func TestJSONOfAKill(t *testing.T) {
+	got, err := json.Marshal(summarise([]trial{{drain: time.Second, killed: true, exit: "killed"}}, nil))
+	want := `{"verdict":"ignores-signal","ranAs":"","samples":0,"drainP50Seconds":null,"drainP99Seconds":null,"drainMaxSeconds":null,` +
+		`"afterLastResponseSeconds":null,"refusedAfterSeconds":null,"requests":{"finished":0,"cut":0,"unread":0},"connections":[],` +
+		`"notes":[],"runs":[{"seconds":1,"killed":true,"exit":"killed"}]}`
+	if err != nil || string(got) != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestAPodsDrainIsItsSlowestApps(t *testing.T) {
+	container := func(role policy.Role, drain time.Duration) termination.Container {
+		return termination.Container{Role: role, Outcome: termination.Drained, Drain: drain, HookKnown: true}
+	}
+	result, notes := podTrial(termination.Pod{Containers: []termination.Container{
+		container(policy.App, 2*time.Second), container(policy.App, 4*time.Second), container(policy.NativeSidecar, 9*time.Second),
+	}})
+	if result.drain != 4*time.Second || result.drops() || result.killed || len(notes) > 0 {
+		t.Errorf("got %+v, %q", result, notes)
+	}
+}
+
+func TestParseURL(t *testing.T) {
+	base, _ := ParseURL("localhost:8080/slow", nil)
+	for text, want := range map[string]string{
+		" HTTP://localhost:81/a\r\n": "http://localhost:81/a",
+		"/events?topic=a b":          "http://localhost:8080/events?topic=a%20b",
+		"ws://[::1]:9/socket":        "ws://[::1]:9/socket",
+		"ftp://localhost/":           "is not an http, https, ws or wss URL",
+		"http://:80/":                "is not an http, https, ws or wss URL",
+		"localhost:99999":            "must be from 1 to 65535",
+		"http://me:secret@host:x/":   "invalid port",
+	} {
+		parsed, err := ParseURL(text, base)
+		if err == nil && parsed.String() != want || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret")) {
+			t.Errorf("%q: got %v, %v; want %s", text, parsed, err, want)
+		}
+	}
+}
