@@ -63,7 +63,7 @@ func decode(reader io.Reader) (Config, error) {
 // goTypes turns the decoder's words for Go types into the keys that they stand for.
 var goTypes = strings.NewReplacer(
 	"not found in type config.Config", "is unknown; the keys are defaults and graceCeiling",
-	"not found in type config.Defaults", "is unknown; defaults has mode, deregDelay, drainP99, margin, buffer, sidecars and ignore",
+	"not found in type config.Defaults", "is unknown; the keys are mode, deregDelay, drainP99, margin, buffer, sidecars and ignore",
 	"config.Config", "a map", "config.Defaults", "a map", "[]string", "a list",
 )
 

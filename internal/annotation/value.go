@@ -77,6 +77,9 @@ type HookSpan struct {
 func ParseHookSpans(text string) (PerContainer[HookSpan], error) {
 	return parsePerContainer(text, "or HOLD..TOTAL; per container: 35s, worker=10s..40s", func(item string) (HookSpan, error) {
 		first, second, isRange := strings.Cut(item, "..")
+		if strings.HasPrefix(second, ".") {
+			return HookSpan{}, errNotDuration
+		}
 		hold, err := ParseLong(first)
 		if err != nil || !isRange {
 			return HookSpan{Hold: hold, Total: hold}, err

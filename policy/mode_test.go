@@ -1,0 +1,145 @@
+package policy
+
+import (
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"graceguard.io/graceguard/config"
+)
+
+func TestTableOfModes(t *testing.T) {
+	const (
+		left     = "skipped 45 app=10"
+		warned   = "ok 45 app=10 ~hold-too-short ~grace-too-short"
+		raised   = "injected 53 app=35 ~hold-too-short ~grace-too-short"
+		denied   = "denied 45 app=10 !hold-too-short !grace-too-short"
+		injected = "injected 53 app=35"
+	)
+	for mode, want := range map[string][3]string{
+		"disabled": {"skipped 30 app=0", left, left},
+		"audit":    {"ok 30 app=0 ~hook-missing ~grace-too-short", warned, warned},
+		"repair":   {injected, raised, raised},
+		"enforce":  {injected, denied, raised},
+		"strict":   {injected, denied, denied},
+	} {
+		missing, short := template(usual, 30).within(mode, ""), template(usual, 45, sleeping("app", 10)).within(mode, "")
+		cases{
+			mode + ", missing":          {missing, want[0]},
+			mode + ", missing in a pod": {missing.from(OwnedPod), want[0]},
+			mode + ", a workload":       {short, want[1]},
+			mode + ", a person's pod":   {short.from(AppliedPod), want[1]},
+			mode + ", an owned pod":     {short.from(OwnedPod), want[2]},
+		}.run(t)
+		if Evaluate(short.from(OwnedTemplate)).Verdict == Denied {
+			t.Errorf("%s denies an owned workload", mode)
+		}
+	}
+}
+
+func TestWhatIsManaged(t *testing.T) {
+	changed := func(in Input, change func(*Input)) Input {
+		change(&in)
+		return in
+	}
+	const untouched = "skipped 30 app=0"
+	cases{
+		"nothing":            {template("", 30), untouched},
+		"applied alone":      {template("applied={}", 30), untouched},
+		"namespace numbers":  {template("", 30).within("", usual), untouched},
+		"namespace label":    {template("", 30).within("repair", usual), "injected 53 app=35"},
+		"the workload":       {template("", 30).ownedBy("Deployment", usual), "injected 53 app=35"},
+		"an unknown key":     {template("team=web", 30), untouched + " ~unknown-annotation"},
+		"a near miss":        {template("dereg-dealy=30", 30), "denied 30 app=0 !bad-value ~drain-unknown"},
+		"short-lived":        {changed(template("", 30).within("enforce", ""), func(in *Input) { in.Pod.Spec.RestartPolicy = corev1.RestartPolicyNever }), untouched},
+		"kube-system":        {changed(template(usual, 30), func(in *Input) { in.Namespace.Name = "kube-system" }), untouched},
+		"mirror pod":         {changed(template(usual, 30), func(in *Input) { in.Pod.Annotations[corev1.MirrorPodAnnotationKey] = "x" }), untouched},
+		"assumed":            {changed(template("", 30), func(in *Input) { in.AssumeManaged = true }), "injected 35 app=5"},
+		"pod beats disabled": {template(usual+"; mode=enforce", 30).within("disabled", ""), "injected 53 app=35"},
+	}.run(t)
+}
+
+func TestPrecedenceIsKeyByKey(t *testing.T) {
+	in := template("dereg-delay=1", 30).ownedBy("Deployment", "dereg-delay=9; margin=20").within("", "dereg-delay=9; margin=9; buffer=300")
+	in.Config.Defaults = config.Defaults{DeregDelay: "9", Margin: "9", Buffer: "9", DrainP99: "4000", Mode: "audit"}
+	cases{
+		"the config's mode":   {in, "ok 30 app=0 ~hook-missing ~grace-too-short"},
+		"the label beats it":  {in.within("repair", "buffer=300"), "injected 4322 app=21"},
+		"a bad value, passed": {template("dereg-delay=1,5; drain-p99=12", 30).ownedBy("Deployment", "dereg-delay=30").from(OwnedPod), "injected 53 app=35 ~bad-value"},
+		"a bad mode":          {template(usual+"; mode=strict", 30), "denied 30 app=0 !bad-value"},
+		"a bad namespace":     {template(usual, 30).within("strict", "margin=x; bufer=1"), "injected 53 app=35 ~bad-value ~bad-value"},
+		"an unknown label":    {template(usual, 45).within("Audit", ""), "denied 45 app=0 ~bad-value !grace-too-short"},
+		"unknown names":       {template(usual+", db=1; sidecars=x", 30), "injected 53 app=35 ~unknown-container ~unknown-container"},
+		"ignore":              {template("dereg-delay=30; ignore=drain-unknown, grace-too-short", 20), "denied 20 app=0 !grace-too-short"},
+	}.run(t)
+}
+
+func TestStrictCannotBeEscaped(t *testing.T) {
+	strict := func(annotations string) Input {
+		return template(annotations, 30, bare("app"), bare("log")).within("strict", usual)
+	}
+	const floor = "injected 53 app=35 log=35"
+	cases{
+		"mode":       {strict("mode=disabled"), floor + " ~unknown-annotation"},
+		"skip":       {strict("skip-containers=log"), floor + " ~unknown-annotation"},
+		"sidecars":   {strict("sidecars=log"), floor + " ~unknown-annotation"},
+		"lower":      {strict("dereg-delay=0; drain-p99=0, app=1, log=1"), floor},
+		"auto":       {strict("drain-p99=auto"), floor},
+		"higher":     {strict("dereg-delay=40"), "injected 63 app=45 log=45"},
+		"owned, bad": {strict("margin=x").from(OwnedPod), "denied 30 app=0 log=0 !bad-value"},
+	}.run(t)
+}
+
+func TestUpdatesDenyOnlyWhatIsNewOrLarger(t *testing.T) {
+	old := template(usual, 45)
+	const passes, denied = " app=35 ~grace-too-short", " app=0 !grace-too-short"
+	cases{
+		"the same":        {template(usual, 45).after(old), "injected 53" + passes},
+		"smaller":         {template(usual, 50).after(old), "injected 53" + passes},
+		"larger":          {template(usual, 44).after(old), "denied 44" + denied},
+		"a longer drain":  {template("dereg-delay=30; drain-p99=13", 45).after(old), "denied 45" + denied},
+		"newly managed":   {old.after(template("", 45)), "denied 45" + denied},
+		"newly enforced":  {old.after(template(usual+"; mode=repair", 45)), "denied 45" + denied},
+		"loosened":        {template(usual+"; mode=repair", 45).after(old), "injected 53" + passes},
+		"a new container": {template(usual, 45, bare("app"), bare("web")).after(old), "denied 45 app=0 web=0 !grace-too-short"},
+		"an old bad one":  {template(usual+"; margin=x", 30).after(template(usual+"; margin=x", 30)), "injected 53 app=35 ~bad-value"},
+		"a new bad one":   {template(usual+"; margin=y", 30).after(template(usual+"; margin=x", 30)), "denied 30 app=0 !bad-value"},
+	}.run(t)
+}
+
+func TestTheValidatorJudgesTheSpec(t *testing.T) {
+	const forged = `; applied={"v":1,"grace":{"from":30,"to":45},"preStop":{"app":{"to":10}}}`
+	cases{
+		"never mutated":     {template(usual, 30).from(FinalAppliedPod), "denied 30 app=0 !hook-missing !grace-too-short"},
+		"left to be denied": {template(usual, 45).from(FinalAppliedPod), "denied 45 app=0 !grace-too-short"},
+		"a running pod":     {template(usual, 30).from(FinalOwnedPod), "ok 30 app=0 ~hook-missing ~grace-too-short"},
+		"a forged record":   {template(usual+forged, 45, sleeping("app", 10)).from(FinalAppliedPod), "denied 45 app=10 !hold-too-short !grace-too-short"},
+		"its own, raised":   {template(usual+forged, 45, sleeping("app", 10)).from(AppliedPod), "injected 53 app=35"},
+		"a late sidecar":    {template(usual, 53, sleeping("app", 35), bare("istio-proxy")).from(FinalAppliedPod), "ok 53 app=35 istio-proxy=0 ~sidecar-exits-early"},
+	}.run(t)
+}
+
+func TestWhatTheAPIServerRefuses(t *testing.T) {
+	in := template(usual, 30, sleeping("app", 35))
+	cases{
+		"a template":    {in, "denied 30 app=35 !sleep-exceeds-grace"},
+		"even in audit": {in.within("audit", ""), "denied 30 app=35 !sleep-exceeds-grace"},
+		"a pod":         {in.from(AppliedPod), "injected 53 app=35"},
+	}.run(t)
+}
+
+func TestDenialsGiveSumsSourcesAndFixes(t *testing.T) {
+	in := template("drain-p99=12s", 20, sleeping("app", 10)).ownedBy("Deployment", "dereg-delay=30").within("", "buffer=5")
+	var messages []string
+	for _, finding := range Evaluate(in).Findings {
+		messages = append(messages, finding.Message)
+	}
+	want := "preStop of container app holds 10s but must hold dereg-delay 30s (Deployment api) + margin 5s (default) = 35s; " +
+		"sleep 35s or more with terminationGracePeriodSeconds 53 or more, or remove the hook and graceguard injects one\n" +
+		"terminationGracePeriodSeconds is 20 but must exceed preStop 35s + drain 12s + buffer 5s = 52s; set 53 or more " +
+		"(container app; preStop: dereg-delay 30s (Deployment api) + margin 5s (default) = 35s; drain: pod template; buffer: namespace shop)"
+	if got := strings.Join(messages, "\n"); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}

@@ -1,0 +1,109 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"flag"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"testing"
+
+	"github.com/go-logr/logr"
+	admissionv1 "k8s.io/api/admission/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"graceguard.io/graceguard/internal/drainprofile"
+	"graceguard.io/graceguard/internal/inputs"
+	"graceguard.io/graceguard/policy"
+)
+
+func TestMain(m *testing.M) {
+	// The command line can still choose another seed.
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "500", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// surroundings gives every pod the same inputs. The real look-ups are tested against an API server.
+type surroundings struct {
+	policy.Input
+	panics bool
+}
+
+func (s surroundings) ForPod(_ context.Context, pod *corev1.PodTemplateSpec, final bool) (policy.Input, drainprofile.Workload) {
+	if s.panics {
+		panic("out of order")
+	}
+	s.Pod = pod
+	s.Origin = map[[2]bool]policy.Origin{
+		{false, false}: policy.AppliedPod, {true, false}: policy.OwnedPod,
+		{false, true}: policy.FinalAppliedPod, {true, true}: policy.FinalOwnedPod,
+	}[[2]bool{metav1.GetControllerOf(pod) != nil, final}]
+	return s.Input, drainprofile.Workload{}
+}
+
+func (s surroundings) ForTemplate(_ context.Context, kind string, object *metav1.ObjectMeta, template *corev1.PodTemplateSpec) policy.Input {
+	s.Pod, s.Workload = template, policy.Object{Kind: kind, Name: object.Name, Annotations: object.Annotations}
+	return s.Input
+}
+
+func (surroundings) DeploymentTemplate(context.Context, string, string) (*corev1.PodTemplateSpec, error) {
+	return nil, nil
+}
+
+func (surroundings) ReplicaSetOf(context.Context, *appsv1.Deployment) (*appsv1.ReplicaSet, error) {
+	return nil, nil
+}
+
+func (s surroundings) handler(name string) *handler {
+	return &handler{
+		name: name, ownNamespace: "own", cluster: s, bodies: newBodyReader(), log: logr.Discard(),
+		announce: func(context.Context, inputs.Change) {},
+	}
+}
+
+type fataler interface {
+	Helper()
+	Fatalf(string, ...any)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func reviewOf(pod []byte) []byte {
+	return must(json.Marshal(admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: reviewVersion, Kind: "AdmissionReview"},
+		Request: &admissionv1.AdmissionRequest{
+			UID: "the-uid", Kind: metav1.GroupVersionKind{Version: "v1", Kind: "Pod"}, Namespace: "shop",
+			Operation: admissionv1.Create, Object: runtime.RawExtension{Raw: pod},
+		},
+	}))
+}
+
+func post(h http.Handler, body []byte) *httptest.ResponseRecorder {
+	recorder := httptest.NewRecorder()
+	h.ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body)))
+	return recorder
+}
+
+func answerTo(t fataler, h http.Handler, body []byte) *admissionv1.AdmissionResponse {
+	t.Helper()
+	recorder := post(h, body)
+	var review admissionv1.AdmissionReview
+	if err := json.Unmarshal(recorder.Body.Bytes(), &review); err != nil || review.Response == nil || review.Kind != "AdmissionReview" {
+		t.Fatalf("%d %s: %v", recorder.Code, recorder.Body, err)
+	}
+	return review.Response
+}
