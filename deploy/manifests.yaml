@@ -30,6 +30,16 @@ spec:
       app.kubernetes.io/name: graceguard
       app.kubernetes.io/component: webhook
 ---
+# Source: graceguard/templates/observe-rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: graceguard-observe
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: observe
+---
 # Source: graceguard/templates/rbac.yaml
 apiVersion: v1
 kind: ServiceAccount
@@ -159,6 +169,31 @@ metadata:
 rules:
   - {apiGroups: [graceguard.io], resources: [drainprofiles], verbs: [get, list, watch]}
 ---
+# Source: graceguard/templates/observe-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: graceguard-observe
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: observe
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  # To read the kubelets' events, and write its own.
+  - {apiGroups: [""], resources: [events], verbs: [watch, create]}
+  # Delete is for the profile of a workload that was replaced by one of the same name.
+  - {apiGroups: [graceguard.io], resources: [drainprofiles], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [graceguard.io], resources: [drainprofiles/status], verbs: [update]}
+  # It judges a pod from the same inputs as the webhook.
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list, watch]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [services], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [list, watch]}
+  - {apiGroups: [cloud.google.com], resources: [backendconfigs], verbs: [list, watch]}
+  - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [ingressclassparams], verbs: [list, watch]}
+---
 # Source: graceguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -184,6 +219,18 @@ rules:
     resourceNames: [graceguard]
     verbs: [get, list, watch, patch]
 ---
+# Source: graceguard/templates/observe-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: graceguard-observe
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: observe
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: graceguard-observe}
+subjects:
+  - {kind: ServiceAccount, name: graceguard-observe, namespace: graceguard-system}
+---
 # Source: graceguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -195,6 +242,21 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: graceguard}
 subjects:
   - {kind: ServiceAccount, name: graceguard, namespace: graceguard-system}
+---
+# Source: graceguard/templates/observe-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: graceguard-observe
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: observe
+rules:
+  # Leader election. A name cannot limit a plain create.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [graceguard-observe], verbs: [get, update]}
+  - {apiGroups: [""], resources: [events], verbs: [patch]}
 ---
 # Source: graceguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -213,6 +275,19 @@ rules:
     resources: [secrets]
     resourceNames: [graceguard-ca]
     verbs: [get, list, watch, create, update, patch]
+---
+# Source: graceguard/templates/observe-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: graceguard-observe
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: observe
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: graceguard-observe}
+subjects:
+  - {kind: ServiceAccount, name: graceguard-observe, namespace: graceguard-system}
 ---
 # Source: graceguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -352,6 +427,81 @@ spec:
               memory: 256Mi
             requests:
               cpu: 50m
+              memory: 64Mi
+          volumeMounts:
+            - {name: config, mountPath: /etc/graceguard/config, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: graceguard-config}
+---
+# Source: graceguard/templates/observe.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: graceguard-observe
+  namespace: graceguard-system
+  labels:
+    app.kubernetes.io/name: graceguard
+    app.kubernetes.io/component: observe
+spec:
+  replicas: 1
+  strategy:
+    # The new pod watches before the old one stops, so an upgrade loses no sample.
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: graceguard
+      app.kubernetes.io/component: observe
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: graceguard
+        app.kubernetes.io/component: observe
+      annotations:
+        checksum/config: "26af3d61d4ac51de43ab3c79a0a1d538d35785a62959b44a96ade3408884ac48"
+    spec:
+      serviceAccountName: graceguard-observe
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      nodeSelector:
+        kubernetes.io/os: linux
+      containers:
+        - name: observe
+          image: "localhost/graceguard:dev"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          env:
+            - name: POD_NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          args:
+            - observe
+            - --config=/etc/graceguard/config/config.yaml
+            - --namespace=$(POD_NAMESPACE)
+            - --metrics-address=:8080
+            - --health-address=:8081
+          ports:
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 20m
               memory: 64Mi
           volumeMounts:
             - {name: config, mountPath: /etc/graceguard/config, readOnly: true}

@@ -40,4 +40,11 @@ monitoring:
   # Labels by which your Prometheus selects the first two.
   labels: {}
 
-observe: {}
+# The controller that measures terminations. Without it, drain-p99: auto stays unknown.
+observe:
+  enabled: true
+  # A second replica stands by, and keeps the samples that a crash of the leader would lose.
+  replicas: 1
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 512Mi}

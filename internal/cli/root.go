@@ -67,6 +67,7 @@ func commands(streams genericiooptions.IOStreams) []*cobra.Command {
 		newCheck(streams),
 		newFix(streams),
 		newProbe(streams),
+		newObserve(),
 		newVersion(streams),
 	}
 }

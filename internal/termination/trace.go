@@ -69,7 +69,7 @@ func (t *Trace) Classify(timelines []policy.Container, events []corev1.Event) Po
 
 // voidReason says why none of the pod's containers can be judged, if that is so.
 func (t *Trace) voidReason() Reason {
-	if reason := disruption(t.last); reason != "" {
+	if reason := Disruption(t.last); reason != "" {
 		return reason
 	}
 	forced := ptr.Deref(t.last.DeletionGracePeriodSeconds, -1) == 0 && !Stopped(t.last)
@@ -91,8 +91,8 @@ func Stopped(pod *corev1.Pod) bool {
 
 func exited(status corev1.ContainerStatus) bool { return status.State.Terminated != nil }
 
-// disruption names a disruption that does not give the pod its grace. Eviction and preemption do give it.
-func disruption(pod *corev1.Pod) Reason {
+// Disruption names a disruption that does not give the pod its grace. Eviction and preemption do give it.
+func Disruption(pod *corev1.Pod) Reason {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type != corev1.DisruptionTarget || condition.Status != corev1.ConditionTrue {
 			continue

@@ -1,0 +1,66 @@
+{{- if .Values.observe.enabled -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: graceguard-observe
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "graceguard.labels" "observe" | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: graceguard-observe
+  labels:
+    {{- include "graceguard.labels" "observe" | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  # To read the kubelets' events, and write its own.
+  - {apiGroups: [""], resources: [events], verbs: [watch, create]}
+  # Delete is for the profile of a workload that was replaced by one of the same name.
+  - {apiGroups: [graceguard.io], resources: [drainprofiles], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [graceguard.io], resources: [drainprofiles/status], verbs: [update]}
+  # It judges a pod from the same inputs as the webhook.
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list, watch]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [services], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [list, watch]}
+  - {apiGroups: [cloud.google.com], resources: [backendconfigs], verbs: [list, watch]}
+  - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [ingressclassparams], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: graceguard-observe
+  labels:
+    {{- include "graceguard.labels" "observe" | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: graceguard-observe}
+subjects:
+  - {kind: ServiceAccount, name: graceguard-observe, namespace: {{ .Release.Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: graceguard-observe
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "graceguard.labels" "observe" | nindent 4 }}
+rules:
+  # Leader election. A name cannot limit a plain create.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [graceguard-observe], verbs: [get, update]}
+  - {apiGroups: [""], resources: [events], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: graceguard-observe
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "graceguard.labels" "observe" | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: graceguard-observe}
+subjects:
+  - {kind: ServiceAccount, name: graceguard-observe, namespace: {{ .Release.Namespace }}}
+{{- end }}

@@ -1,0 +1,67 @@
+package observe
+
+import (
+	"fmt"
+	"time"
+
+	"graceguard.io/graceguard/internal/annotation"
+	"graceguard.io/graceguard/internal/termination"
+	"graceguard.io/graceguard/policy"
+)
+
+// notice is a warning event. Its message names no pod and no count, so that a repeat is the same text.
+type notice struct{ reason, message string }
+
+var (
+	unprotectedNotice = notice{"UnprotectedPods", "Pods are running without the preStop hook or the grace period that graceguard would set: " +
+		"they were created while the webhook was down, or before the settings changed. Restart the workload to protect them."}
+	auditNotice = notice{"UnprotectedPods", "Pods are running without the preStop hook or the grace period that graceguard would set: " +
+		"mode audit injects nothing. Set " + annotation.Mode + " to repair or enforce and restart the workload, or run graceguard fix."}
+	repairedNotice = notice{"PodsRepaired", "The template's preStop sleep or grace period is too small, so graceguard raised it in the pods; " +
+		"see their " + annotation.Applied + " annotation. Raise it in the template, or run graceguard fix."}
+)
+
+func (e excess) notice() notice {
+	return notice{"DrainAboveDeclared", fmt.Sprintf(
+		"Container %s drains in up to %gs (measured p99) but declares %gs. Set %s to %gs, or to auto.",
+		e.container, e.measured, e.declared, annotation.DrainP99, e.measured)}
+}
+
+func (s sample) notices() (notices []notice) {
+	for _, c := range s.Containers {
+		switch c.Reason {
+		case termination.HookError:
+			notices = append(notices, notice{"PreStopHookFailed", fmt.Sprintf(
+				"The preStop hook of container %s failed, so the stop signal came before its hold was over. "+
+					"If the hook runs sleep or a shell that the image lacks, remove it: graceguard injects a native sleep.", c.Name)})
+		case termination.HoldCutShort:
+			notices = append(notices, notice{"PreStopHookFailed", fmt.Sprintf(
+				"Container %s ended before its preStop hook had held for long enough: the hook failed, or the app exited during it. "+
+					"If the hook runs sleep or a shell that the image lacks, remove it: graceguard injects a native sleep.", c.Name)})
+		}
+		if c.Killed {
+			notices = append(notices, notice{"KilledAtDeadline", s.killAdvice(c)})
+		}
+	}
+	return notices
+}
+
+// killAdvice speaks to both causes, since the API cannot tell a slow app from one that ignores the signal.
+func (s sample) killAdvice(c termination.Container) string {
+	idle := annotation.Seconds(c.Idle)
+	if !c.HookKnown {
+		return fmt.Sprintf("Container %s was killed at the %s deadline: its preStop hook never ended, it ignores SIGTERM, or it needs longer. "+
+			"Set %s to tell the hook's time from the app's.", c.Name, annotation.Seconds(s.Grace), annotation.HookDuration)
+	}
+	text := fmt.Sprintf("Container %s was killed at the %s deadline, after a hold of %s and %s idle since SIGTERM. If it ignores the signal, add a handler",
+		c.Name, annotation.Seconds(s.Grace), annotation.Seconds(c.Hold), idle)
+	if least := (c.Hold + s.buffer).Truncate(time.Second) + time.Second; c.Role == policy.App && least < s.Grace {
+		text += fmt.Sprintf(", or save %s a pod with a lower grace: terminationGracePeriodSeconds %.0f and drain-p99 0", annotation.Seconds(s.Grace-least), least.Seconds())
+	}
+	longer := annotation.Seconds(2 * c.Idle)
+	if c.Role != policy.App {
+		longer = c.Name + "=" + longer
+	}
+	return text + fmt.Sprintf(". If it was still working, it needs more than %s: declare a longer %s, such as %s, until the profile shows its real drain. A kill never raises auto.",
+		idle, annotation.DrainP99, longer)
+}

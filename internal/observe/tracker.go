@@ -1,0 +1,149 @@
+package observe
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"graceguard.io/graceguard/internal/termination"
+)
+
+// strayFor is how long an event waits for its pod, whose watch may be the slower one.
+const strayFor = time.Minute
+
+// tracker follows terminations through the pod handlers. A reconciler that reads the pod
+// again would miss the final status, which is there for under a second.
+type tracker struct {
+	mu     sync.Mutex
+	ending map[types.UID]*ending
+	// ended waits for late events, oldest first.
+	ended []*ending
+}
+
+// ending is one termination. Its judgement is nil while only events have come.
+type ending struct {
+	termination.Trace
+	*judgement
+	subject subject
+	events  []corev1.Event
+	// touched is when it ended, or else when its first event came.
+	touched time.Time
+}
+
+func (o *observer) podHandler(ctx context.Context) cache.ResourceEventHandler {
+	added := func(p *pod, listed bool) {
+		if p.repaired && !listed && o.leads() {
+			if j := o.judge(ctx, p); j.managed {
+				o.metrics.countRepair(j.subject(p))
+			}
+		}
+		// One that has stopped already may have been counted long ago, and be held by a finalizer.
+		if !p.stopped {
+			o.see(ctx, p, false)
+		}
+	}
+	gone := func(p *pod) {
+		if !p.stopped || o.tracker.follows(p.UID) {
+			o.see(ctx, p, true)
+		}
+	}
+	return cache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: func(object any, listed bool) { added(object.(*pod), listed) },
+		UpdateFunc: func(oldObject, object any) {
+			switch old, p := oldObject.(*pod), object.(*pod); {
+			case old.UID != p.UID: // A StatefulSet replaced it during a gap in the watch.
+				gone(old)
+				added(p, false)
+			case !old.stopped:
+				o.see(ctx, p, p.stopped)
+			}
+		},
+		DeleteFunc: func(object any) {
+			if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
+				object = missed.Obj
+			}
+			gone(object.(*pod))
+		},
+	}
+}
+
+func (o *observer) see(ctx context.Context, p *pod, last bool) {
+	// This leaves out pods that run on, finish their work, or never had a node.
+	vanished := last && !p.stopped
+	if !p.scheduled || p.status == nil && !vanished {
+		return
+	}
+	var j *judgement
+	if !o.tracker.follows(p.UID) {
+		if j = o.rejudge(ctx, p); !j.managed {
+			return
+		}
+	}
+	o.tracker.see(p, j, last)
+}
+
+// follows says that the pod's termination has begun and is not over.
+func (t *tracker) follows(uid types.UID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.ending[uid]
+	return e != nil && e.judgement != nil && e.touched.IsZero()
+}
+
+func (t *tracker) entry(uid types.UID) *ending {
+	if t.ending[uid] == nil {
+		t.ending[uid] = &ending{touched: time.Now()}
+	}
+	return t.ending[uid]
+}
+
+// see takes a judgement with a pod's first sighting.
+func (t *tracker) see(p *pod, j *judgement, last bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.entry(p.UID)
+	if j != nil {
+		e.judgement, e.subject, e.touched = j, j.subject(p), time.Time{}
+	}
+	e.See(p.expand())
+	if last {
+		e.touched = time.Now()
+		t.ended = append(t.ended, e)
+	}
+}
+
+func (t *tracker) note(event *corev1.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// A new watch begins with the last hour's events.
+	if t.ending[event.InvolvedObject.UID] == nil && time.Since(event.LastTimestamp.Time) > strayFor {
+		return
+	}
+	e := t.entry(event.InvolvedObject.UID)
+	e.events = slices.DeleteFunc(e.events, func(known corev1.Event) bool { return known.UID == event.UID })
+	event.ManagedFields = nil
+	e.events = append(e.events, *event)
+}
+
+// take classifies and forgets the pods that ended before a time.
+func (t *tracker) take(before time.Time) (samples []sample) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for len(t.ended) > 0 && t.ended[0].touched.Before(before) {
+		e := t.ended[0]
+		t.ended[0], t.ended = nil, t.ended[1:]
+		delete(t.ending, e.Last().UID)
+		samples = append(samples, sample{
+			Pod: e.Classify(e.timelines, e.events), uid: e.Last().UID, seen: e.touched,
+			subject: e.subject, declared: e.declared, buffer: e.buffer,
+		})
+	}
+	maps.DeleteFunc(t.ending, func(_ types.UID, e *ending) bool { return e.judgement == nil && time.Since(e.touched) > strayFor })
+	return samples
+}

@@ -1,0 +1,130 @@
+// Package observer runs graceguard observe against a control plane, and simulates the kubelet that it lacks.
+package observer
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"graceguard.io/graceguard/internal/drainprofile"
+	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/repo"
+	"graceguard.io/graceguard/test/internal/scrape"
+)
+
+// NewPlane starts a control plane with deploy/ installed. Its client knows DrainProfiles.
+func NewPlane(t testing.TB) *controlplane.Plane {
+	t.Helper()
+	types := runtime.NewScheme()
+	Must(t, scheme.AddToScheme(types))
+	Must(t, drainprofile.AddToScheme(types))
+	plane := controlplane.New(t, controlplane.Options{Scheme: types})
+	Must(t, plane.Install())
+	return plane
+}
+
+// Process is a running graceguard observe.
+type Process struct {
+	cmd        *exec.Cmd
+	metricsURL string
+}
+
+// Start runs observe with its ServiceAccount's rights, and returns when it is ready. It ends with the test.
+func Start(t testing.TB, plane *controlplane.Plane) *Process {
+	t.Helper()
+	binary, err := repo.Graceguard()
+	Must(t, err)
+	kubeconfig, err := plane.ServiceAccountKubeconfig("graceguard-observe")
+	Must(t, err)
+	logs, err := os.Create(filepath.Join(t.TempDir(), "observe.log"))
+	Must(t, err)
+	defer logs.Close()
+
+	metrics, health := freeAddress(t), freeAddress(t)
+	cmd := exec.Command(binary, "observe", "--kubeconfig", kubeconfig, "--metrics-address", metrics, "--health-address", health)
+	cmd.Stdout, cmd.Stderr = logs, logs
+	Must(t, cmd.Start())
+	process := &Process{cmd: cmd, metricsURL: "http://" + metrics + "/metrics"}
+	t.Cleanup(func() {
+		process.Kill()
+		if text, _ := os.ReadFile(logs.Name()); t.Failed() {
+			t.Logf("observe's log ends:\n%s", text[max(len(text)-8000, 0):])
+		}
+	})
+	Eventually(t, func() error {
+		response, err := http.Get("http://" + health + "/readyz")
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			return fmt.Errorf("/readyz: %s", response.Status)
+		}
+		return nil
+	})
+	return process
+}
+
+// Stop sends SIGTERM and waits. The error is a failing exit status.
+func (p *Process) Stop() error {
+	if err := p.cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		return err
+	}
+	return p.cmd.Wait()
+}
+
+// Kill sends SIGKILL and waits.
+func (p *Process) Kill() {
+	if p.cmd.ProcessState == nil {
+		_ = p.cmd.Process.Kill()
+		_ = p.cmd.Wait()
+	}
+}
+
+// PID is the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Metrics scrapes it.
+func (p *Process) Metrics(t testing.TB) scrape.Metrics {
+	t.Helper()
+	metrics, err := scrape.Get(p.metricsURL)
+	Must(t, err)
+	return metrics
+}
+
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Eventually retries check until it passes, and ends the test with its last error if it never does.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	var last error
+	_ = wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, 3*time.Minute, true, func(context.Context) (bool, error) {
+		last = check()
+		return last == nil, nil
+	})
+	Must(t, last)
+}
+
+func freeAddress(t testing.TB) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(t, err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
