@@ -48,7 +48,7 @@ func (e *evaluator) compute(s state, expression syntax.ArithmExpr) (bounds, bool
 			return bounds{0, math.MaxInt16}, e.bash
 		case syntax.ValidName(text):
 			text = e.variable(s, text)
-		case text == "" && !hasSideEffects(x):
+		case text == "" && !e.hasSideEffects(x):
 			_, text = e.text(s, x)
 		}
 		n, ok := integer(text)

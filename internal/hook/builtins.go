@@ -17,7 +17,7 @@ func (e *evaluator) call(s state, c *syntax.CallExpr) outcome {
 	switch {
 	case !s.reached:
 		return outcome{}
-	case len(argv) == 0 && hasSideEffects(c) && !onlyComputes(c):
+	case len(argv) == 0 && !onlyComputes(c) && e.hasSideEffects(c):
 		return mayFail(s) // with the status of its last substitution
 	case len(argv) == 0:
 		return succeeds(s)

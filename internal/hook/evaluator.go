@@ -150,7 +150,7 @@ func (e *evaluator) command(s state, command syntax.Command) outcome {
 	case *syntax.WhileClause:
 		return e.whileLoop(s, c)
 	case *syntax.TestClause:
-		if !hasSideEffects(c) {
+		if !e.hasSideEffects(c) {
 			return e.errexit(mayFail(e.mayStopAtUnset(s)))
 		}
 	case *syntax.FuncDecl:

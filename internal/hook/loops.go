@@ -122,7 +122,7 @@ func sequence(args []string) []string {
 	if !firstOK || !lastOK || last-first >= maxSequence {
 		return nil
 	}
-	var numbers []string
+	numbers := make([]string, 0, max(last-first+1, 0))
 	for n := first; n <= last; n++ {
 		numbers = append(numbers, strconv.FormatInt(n, 10))
 	}

@@ -67,7 +67,7 @@ func (e *evaluator) fields(s state, words []*syntax.Word) (state, []string) {
 		x.started = false
 		s = e.expand(s, &x, word.Parts, false)
 		if e.fuel -= len(x.fields) / 64; e.fuel < 0 && s.reached {
-			s = e.giveUp(s).ok
+			return e.giveUp(s).ok, nil
 		}
 	}
 	return s, x.fields
@@ -90,6 +90,7 @@ func (e *evaluator) expand(s state, x *expansion, parts []syntax.WordPart, quote
 		var value string
 		switch p := part.(type) {
 		case *syntax.Lit:
+			e.fuel -= len(p.Value) / 64
 			x.add(literal(p.Value, quoted, x.whole))
 			continue
 		case *syntax.SglQuoted:
@@ -160,7 +161,7 @@ func (e *evaluator) mayStopAtUnset(s state) state {
 }
 
 func (e *evaluator) parameter(s state, p *syntax.ParamExp) (state, string) {
-	if p.Param == nil || p.Excl || p.Index != nil || p.Slice != nil || hasSideEffects(p) {
+	if p.Param == nil || p.Excl || p.Index != nil || p.Slice != nil || (p.Exp != nil || p.Repl != nil) && e.hasSideEffects(p) {
 		return e.giveUp(s).ok, hidden
 	}
 	value := e.variable(s, p.Param.Value)
@@ -179,8 +180,11 @@ func (e *evaluator) parameter(s state, p *syntax.ParamExp) (state, string) {
 }
 
 // hasSideEffects says whether expanding a node may run a command, assign or end the shell.
-func hasSideEffects(root syntax.Node) (found bool) {
+func (e *evaluator) hasSideEffects(root syntax.Node) (found bool) {
 	syntax.Walk(root, func(node syntax.Node) bool {
+		if node != nil {
+			e.fuel--
+		}
 		switch n := node.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp:
 			found = true

@@ -67,11 +67,19 @@ func (in Invocation) Script() (string, bool) {
 	return in.Operands[0], true
 }
 
-// Scripts come from anyone who can create a pod. The parser recurses at each bracket.
+// Scripts come from anyone who can create a pod. The parser recurses at each bracket and compound command.
 const (
 	maxScriptBytes = 16 << 10
-	maxBrackets    = 256
+	maxOpenings    = 400
 )
+
+// openings bounds a script's depth from above, without parsing it.
+func openings(script string) (count int) {
+	for _, opening := range [...]string{"(", "{", "if", "for", "while", "until", "case"} {
+		count += strings.Count(script, opening)
+	}
+	return count
+}
 
 // ErrTooLarge is for a script past the limits.
 var ErrTooLarge = errors.New("the script is too large to read")
@@ -80,7 +88,7 @@ var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
 
 // Parse gives a script's statements; with an error, those before it.
 func Parse(script string, bash bool) (statements []*syntax.Stmt, err error) {
-	if len(script) > maxScriptBytes || strings.Count(script, "(")+strings.Count(script, "{") > maxBrackets {
+	if len(script) > maxScriptBytes || openings(script) > maxOpenings {
 		return nil, ErrTooLarge
 	}
 	language := syntax.LangPOSIX
