@@ -88,6 +88,7 @@ func (j *joined) add(object *manifest.Object) error {
 		return j.addSubject(object, id, nil)
 	case namespaceKind:
 		j.objects[key{kind: id.kind, name: id.name}] = object
+		return nil
 	case budgetKind:
 		return j.budgets.add(id.namespace, object)
 	case autoscalerKind:
@@ -103,7 +104,7 @@ func (j *joined) add(object *manifest.Object) error {
 			return j.addRoute(object, id)
 		}
 	}
-	return refuseWrongGroup(object)
+	return refuseMistypedKind(object)
 }
 
 func (j *joined) addRoute(object *manifest.Object, id key) error {

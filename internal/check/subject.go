@@ -82,17 +82,6 @@ func refuseTemplatedAnnotations(object *manifest.Object, path []string, annotati
 	return errors.Join(problems...)
 }
 
-// refuseWrongGroup keeps a workload with a mistyped or retired apiVersion from passing as a kind that we don't know.
-// The group of a custom resource always has a dot.
-func refuseWrongGroup(object *manifest.Object) error {
-	for _, known := range workload.Kinds {
-		if known.Kind == object.Kind && !strings.Contains(object.GroupVersionKind().Group, ".") {
-			return object.Errorf([]string{"apiVersion"}, "there is no %s in %s; write apiVersion: %s", object.Kind, object.APIVersion, known.GroupVersion())
-		}
-	}
-	return nil
-}
-
 func (s *Subject) isPod() bool { return s.id.kind == podKind.Kind }
 
 // isRunning says that the subject is a pod that is past admission.

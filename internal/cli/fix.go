@@ -54,6 +54,8 @@ Exit codes: 0 fine, 1 a workload is still denied or could not be edited, 2 bad i
 		result, err := fix.Fix(input.Files, subjects, options, func(name string) bool { return !filter || name == manifest.StdinName })
 		if err == nil && *write {
 			err = fix.Write(result.Files)
+		} else {
+			result.UseInputLines()
 		}
 		if err != nil {
 			return err

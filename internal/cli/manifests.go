@@ -65,19 +65,11 @@ func readManifests(cmd *cobra.Command, streams genericiooptions.IOStreams, paths
 	}
 	subjects, joinErr := check.Join(input.Objects(), options)
 	if err := errors.Join(readErr, joinErr); err != nil {
-		return nil, nil, errors.New("the input has problems:\n" + strings.Join(printableLines(err), "\n"))
+		lines := []string{"the input has problems:"}
+		for _, problem := range manifest.Problems(err) {
+			lines = append(lines, check.Printable(problem.Error()))
+		}
+		return nil, nil, errors.New(strings.Join(lines, "\n"))
 	}
 	return input, subjects, nil
-}
-
-func printableLines(err error) []string {
-	joined, ok := err.(interface{ Unwrap() []error })
-	if !ok {
-		return []string{check.Printable(err.Error())}
-	}
-	var lines []string
-	for _, each := range joined.Unwrap() {
-		lines = append(lines, printableLines(each)...)
-	}
-	return lines
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"path/filepath"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -20,7 +21,7 @@ const maxRounds = 3
 // Result is what a fix changes, and what it leaves. Its JSON fields never change.
 type Result struct {
 	Files []File `json:"files"`
-	// Unfixed has the lines of the text after the changes.
+	// Unfixed has the lines of the text after the changes, until UseInputLines.
 	Unfixed []Unfixed `json:"unfixed"`
 	// Unmanaged says that check.Options.All would take more workloads.
 	Unmanaged bool `json:"-"`
@@ -103,6 +104,34 @@ func (r *Result) addFindings(report check.Report, editable func(name string) boo
 			}
 		}
 	}
+}
+
+// UseInputLines points Unfixed at the files as they were read, for when they are not written.
+func (r Result) UseInputLines() {
+	for _, file := range r.Files {
+		var edits []udiff.Edit
+		for i := range r.Unfixed {
+			if left := &r.Unfixed[i]; left.File == file.Name {
+				if edits == nil {
+					edits = udiff.Lines(string(file.beforeText), string(file.afterText))
+				}
+				left.Line = lineBefore(file.beforeText, edits, left.Line)
+			}
+		}
+	}
+}
+
+func lineBefore(before []byte, edits []udiff.Edit, lineAfter int) int {
+	newline := []byte("\n")
+	line, offset, added := 1, 0, 0
+	for _, edit := range edits {
+		line, offset = line+bytes.Count(before[offset:edit.Start], newline), edit.Start
+		if line+added >= lineAfter {
+			break
+		}
+		added += strings.Count(edit.New, "\n") - bytes.Count(before[edit.Start:edit.End], newline)
+	}
+	return max(1, lineAfter-added)
 }
 
 // Fails says whether a workload is still denied, or could not be edited.

@@ -2,12 +2,8 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"regexp"
-	"strconv"
 
-	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 )
 
@@ -99,50 +95,4 @@ func (f *File) readYAML(start, end int) *fault {
 	}
 	f.addDocument(&root, converted)
 	return nil
-}
-
-var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-// syntaxFault finds the line at which the error first shows. The library names the start of the enclosing block,
-// or no line at all.
-func (f *File) syntaxFault(start, end int, err error) *fault {
-	prefix := yamlErrorPrefix.FindStringSubmatch(err.Error())
-	first, last := f.line(start)-1, f.line(max(start, end-1))-1
-	if prefix != nil {
-		stated, _ := strconv.Atoi(prefix[1])
-		first = min(last, first+max(0, stated-1))
-	}
-	for first < last && end-start <= maxSearchedBytes {
-		middle := (first + last) / 2
-		if partial := syntaxError(f.Text[start:f.lineEnd(middle)]); partial != nil && partial.Error() == err.Error() {
-			last = middle
-		} else {
-			first = middle + 1
-		}
-	}
-	message := "invalid YAML: " + yamlErrorPrefix.ReplaceAllString(err.Error(), "")
-	line := f.Text[f.lineStarts[first]:f.lineEnd(first)]
-	if indent := line[:len(line)-len(bytes.TrimLeft(line, " \t"))]; bytes.ContainsRune(indent, '\t') {
-		message += "; indent with spaces, not tabs"
-	}
-	return &fault{offset: f.lineStarts[first], message: message}
-}
-
-// parseYAML refuses text after the document's end, which kubectl would silently drop.
-func parseYAML(text []byte) (document yamlv3.Node, err error) {
-	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
-	if err = decoder.Decode(&document); err == nil {
-		if err = decoder.Decode(new(yamlv3.Node)); err == nil {
-			err = errors.New("a second document begins here; put --- on a line of its own")
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return document, err
-}
-
-func syntaxError(text []byte) error {
-	_, err := parseYAML(text)
-	return err
 }

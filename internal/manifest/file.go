@@ -32,12 +32,12 @@ type File struct {
 func Parse(name string, raw []byte) *File {
 	f := &File{Name: name, Raw: raw, aliasBudget: maxAliasBytes}
 	if len(raw) > maxFileBytes {
-		f.Problems = []error{fmt.Errorf("%s: larger than the limit of %d MiB; split it", name, maxFileBytes>>20)}
+		f.Problems = []error{Problem{Place: name, Message: fmt.Sprintf("larger than the limit of %d MiB; split it", maxFileBytes>>20)}}
 		return f
 	}
 	var err error
 	if f.Text, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw); err != nil {
-		f.Problems = []error{fmt.Errorf("%s: %w", name, err)}
+		f.Problems = []error{Problem{Place: name, Message: err.Error()}}
 		return f
 	}
 	f.lineStarts = lineStarts(f.Text, "\r\n")
@@ -73,7 +73,7 @@ func (f *File) line(offset int) int {
 }
 
 func (f *File) problem(offset int, format string, args ...any) {
-	f.Problems = append(f.Problems, fmt.Errorf("%s:%d: %s", f.Name, f.line(offset), fmt.Sprintf(format, args...)))
+	f.Problems = append(f.Problems, Problem{f.Name, f.line(offset), fmt.Sprintf(format, args...)})
 }
 
 var typeKey = regexp.MustCompile(`(?m)^\x{FEFF}?(apiVersion|kind)\s*:|"apiVersion"\s*:`)

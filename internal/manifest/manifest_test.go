@@ -80,6 +80,7 @@ func TestProblemsNameTheirLine(t *testing.T) {
 		"deep in a block":     {pod + "spec:\n  a:\n    b: [1]\n    c: [2]\n   d: 3\n  e: 4\n", []string{"f:9: invalid YAML"}},
 		"unknown anchor":      {pod + "a: 1\nb: *x\nc: 2\n", []string{"f:6: invalid YAML: unknown anchor"}},
 		"tab":                 {pod + "spec:\n\ta: 1\n", []string{"f:6: invalid YAML: found character that cannot start any token; indent with spaces"}},
+		"no-break space":      {"apiVersion:\u00a0v1\nkind: Pod\n", []string{"replace the no-break space"}},
 		"JSON":                {"{\n\"kind\": \"Pod\"\n\"a\": 1}", []string{"f:3: invalid JSON"}},
 		"truncated JSON":      {"{\n\"kind\": \"Pod\",\n", []string{"invalid JSON: unexpected EOF"}},
 		"template value":      {pod + "  namespace: {{ .Release.Namespace }}\n", []string{"f:5: this is an unrendered template"}},

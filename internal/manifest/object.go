@@ -53,9 +53,9 @@ func (o *Object) Line(path ...string) int {
 func (o *Object) Errorf(path []string, format string, args ...any) error {
 	place := o.Kind + " " + o.Metadata.Namespace + "/" + o.Metadata.Name
 	if o.File != nil {
-		place = o.File.Name + ":" + strconv.Itoa(o.Line(path...))
+		place = o.File.Name
 	}
-	return fmt.Errorf("%s: %s", place, fmt.Sprintf(format, args...))
+	return Problem{place, o.Line(path...), fmt.Sprintf(format, args...)}
 }
 
 // RefuseTemplate is an error if the value of a field, in which braces have no meaning, has a template's action.

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -142,5 +141,5 @@ func (in *Input) fail(name string, err error) {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}
-	in.problems = append(in.problems, fmt.Errorf("%s: %w", name, err))
+	in.problems = append(in.problems, Problem{Place: name, Message: err.Error()})
 }

@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// outliner turns one document's syntax tree into Nodes, which are a fifth of its size and hold offsets.
+// outliner turns one document's syntax tree into Nodes, which are far smaller and hold offsets.
 type outliner struct {
 	text        []byte
 	base        int
