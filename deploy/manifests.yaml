@@ -362,7 +362,7 @@ spec:
     spec:
       serviceAccountName: graceguard
       priorityClassName: graceguard
-      # Above preStop 5s + drain 5s (the longest webhook timeout) + buffer 5s.
+      # Above preStop 5s + drain 15s (10s for open connections, 5s for the last call) + buffer 5s.
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true

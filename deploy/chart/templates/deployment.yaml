@@ -30,7 +30,7 @@ spec:
       {{- if .Values.hostNetwork }}
       hostNetwork: true
       {{- end }}
-      # Above preStop 5s + drain 5s (the longest webhook timeout) + buffer 5s.
+      # Above preStop 5s + drain 15s (10s for open connections, 5s for the last call) + buffer 5s.
       terminationGracePeriodSeconds: 30
       {{- include "graceguard.pod" . | nindent 6 }}
       topologySpreadConstraints:
