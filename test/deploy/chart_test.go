@@ -26,8 +26,8 @@ monitoring: {serviceMonitor: true, prometheusRule: true, dashboard: true, labels
 config: {defaults: {mode: audit, margin: 10, sidecars: [proxy]}, graceCeiling: 15m}
 `
 
-func webhookPod(t *testing.T, objects chart.Objects) corev1.PodTemplateSpec {
-	return chart.Get[appsv1.Deployment](t, objects, "Deployment/graceguard").Spec.Template
+func podOf(t *testing.T, objects chart.Objects, deployment string) corev1.PodTemplateSpec {
+	return chart.Get[appsv1.Deployment](t, objects, "Deployment/"+deployment).Spec.Template
 }
 
 func field(t *testing.T, objects chart.Objects, key string, path ...string) string {
@@ -82,8 +82,10 @@ func TestConfigReachesThePods(t *testing.T) {
 		Defaults: config.Defaults{Mode: "audit", Margin: "10", Sidecars: []string{"proxy"}}, GraceCeiling: "15m",
 	})
 	changed := chart.Render(t, everyOption, "--set", "config.defaults.margin=11")
-	if cmp.Equal(webhookPod(t, objects), webhookPod(t, changed)) {
-		t.Error("a changed config restarts no pod")
+	for _, name := range []string{"graceguard", "graceguard-observe"} {
+		if cmp.Equal(podOf(t, objects, name), podOf(t, changed, name)) {
+			t.Errorf("a changed config does not restart %s", name)
+		}
 	}
 }
 
@@ -109,7 +111,7 @@ func TestHostNetwork(t *testing.T) {
 func TestMountedCertificates(t *testing.T) {
 	mounted := func(values, secret string) chart.Objects {
 		objects := chart.Render(t, values)
-		pod := webhookPod(t, objects).Spec
+		pod := podOf(t, objects, "graceguard").Spec
 		equal(t, "the Secret", pod.Volumes[1].Secret.SecretName, secret)
 		equal(t, "--cert-dir", slices.Contains(pod.Containers[0].Args, "--cert-dir="+pod.Containers[0].VolumeMounts[1].MountPath), true)
 		text, err := chart.Template(values)

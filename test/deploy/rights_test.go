@@ -45,6 +45,8 @@ func testLeastRights(t *testing.T, plane *controlplane.Plane) {
 	equal(t, "the webhook's rights elsewhere", writesAndSecrets(t, plane, "graceguard", "default"), everywhere)
 	equal(t, "the webhook's rights at home", writesAndSecrets(t, plane, "graceguard", controlplane.Namespace),
 		slices.Insert(everywhere, 1, "secrets/graceguard-ca: get list watch create update patch"))
+	equal(t, "observe's rights elsewhere", writesAndSecrets(t, plane, "graceguard-observe", "default"),
+		[]string{"drainprofiles/status: update", "drainprofiles: create delete", "events: create"})
 
 	_, err := plane.Kubectl("apiVersion: v1\nkind: Secret\nmetadata: {name: other}", "apply", "--server-side", "-f", "-",
 		"--namespace", controlplane.Namespace, "--as", "system:serviceaccount:graceguard-system:graceguard")
@@ -80,4 +82,5 @@ func TestInstalled(t *testing.T) {
 	plane := installed(t)
 	t.Run("least rights", func(t *testing.T) { testLeastRights(t, plane) })
 	t.Run("restricted Pod Security", func(t *testing.T) { testRestrictedPodSecurity(t, plane) })
+	t.Run("the alerts and the dashboard use real metrics", func(t *testing.T) { testQueriesUseRealMetrics(t, plane) })
 }

@@ -2,6 +2,7 @@
 package chart
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"os/exec"
@@ -9,7 +10,6 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -68,7 +68,8 @@ func Get[T any](t testing.TB, objects Objects, key string) *T {
 		t.Fatalf("there is no %s", key)
 	}
 	typed := new(T)
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
+	text, err := object.MarshalJSON()
+	if err := errors.Join(err, json.Unmarshal(text, typed)); err != nil {
 		t.Fatalf("%s: %v", key, err)
 	}
 	return typed
