@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validation"
 
 	"graceguard.io/graceguard/internal/annotation"
 	"graceguard.io/graceguard/policy"
@@ -31,12 +32,23 @@ func patchFor(pod *corev1.PodTemplateSpec, result *policy.Result) ([]byte, error
 	if result.SetGrace {
 		operations = append(operations, operation{"add", "/spec/terminationGracePeriodSeconds", result.GraceSeconds})
 	}
-	if pod.Annotations == nil {
+	switch {
+	case !hasRoom(pod.Annotations, result.Record):
+	case pod.Annotations == nil:
 		operations = append(operations, operation{"add", "/metadata/annotations", map[string]string{annotation.Applied: result.Record}})
-	} else {
+	default:
 		operations = append(operations, operation{"add", recordPath, result.Record})
 	}
 	return json.Marshal(operations)
+}
+
+// hasRoom keeps the record from taking a pod's annotations past the size at which the API server refuses it.
+func hasRoom(annotations map[string]string, record string) bool {
+	size := len(annotation.Applied) + len(record)
+	for key, value := range annotations {
+		size += len(key) + len(value)
+	}
+	return size <= validation.TotalAnnotationSizeLimitB
 }
 
 func setSleep(container string, lifecycle *corev1.Lifecycle, seconds int64) operation {

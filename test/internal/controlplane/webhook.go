@@ -58,23 +58,41 @@ func (p *Plane) StartWebhook(options WebhookOptions) (*Webhook, error) {
 	if p.webhook != nil {
 		return nil, errors.New("this plane has a webhook; Stop it, change its Options and Start it")
 	}
-	addresses, err := freeAddresses(3)
+	webhook, port, err := p.newWebhook(options)
 	if err != nil {
 		return nil, err
 	}
-	admission, health, metrics := addresses[0], addresses[1].String(), addresses[2].String()
 	if err := p.Install(); err != nil {
 		return nil, err
 	}
-	if err := p.routeWebhooks(admission.Port); err != nil {
+	if err := p.routeWebhooks(port); err != nil {
 		return nil, err
 	}
-	p.webhook = &Webhook{
+	p.webhook = webhook
+	return p.webhook, p.webhook.Start()
+}
+
+// StartReplica starts another process like w, which only direct calls reach. The caller kills it.
+func (w *Webhook) StartReplica() (*Webhook, error) {
+	replica, _, err := w.plane.newWebhook(w.Options)
+	if err != nil {
+		return nil, err
+	}
+	return replica, replica.Start()
+}
+
+// newWebhook chooses the addresses of a process, and returns its admission port.
+func (p *Plane) newWebhook(options WebhookOptions) (*Webhook, int, error) {
+	addresses, err := freeAddresses(3)
+	if err != nil {
+		return nil, 0, err
+	}
+	admission, health, metrics := addresses[0], addresses[1].String(), addresses[2].String()
+	return &Webhook{
 		Options: options, plane: p,
 		URL: "https://" + admission.String(), HealthURL: "http://" + health, MetricsURL: "http://" + metrics + "/metrics",
 		flags: []string{"--namespace", Namespace, "--port", strconv.Itoa(admission.Port), "--health-address", health, "--metrics-address", metrics},
-	}
-	return p.webhook, p.webhook.Start()
+	}, admission.Port, nil
 }
 
 // Start starts a stopped webhook, and returns once the API server calls both of its routes.
