@@ -14,10 +14,10 @@ var graceAboveCeiling = rule{
 		Remedy:  "Shorten the delay, the drain or the grace period. If your nodes wait longer, raise `graceCeiling` in the config file.",
 	},
 	check: func(e *evaluation) {
-		ceiling := Value{Duration: defaultCeiling, Source: sourceDefault}
+		ceiling := Value{Duration: defaultCeiling, Known: true, Source: sourceDefault}
 		if text := e.in.Config.GraceCeiling; text != "" {
 			if configured, err := annotation.ParseLong(text); err == nil {
-				ceiling = Value{Duration: configured, Source: sourceConfig}
+				ceiling = Value{Duration: configured, Known: true, Source: sourceConfig}
 			}
 		}
 		if seconds(e.grace()) <= ceiling.Duration {

@@ -29,7 +29,7 @@ func judgeProbeGrace(e *evaluation, c *container, name string, probe *corev1.Pro
 	grace, total := *probe.TerminationGracePeriodSeconds, e.timeline(c).Total
 	if total.Duration > 0 && seconds(max(grace, 0)) <= total.Duration {
 		e.warn(c, c.field(name, "terminationGracePeriodSeconds"), fmt.Sprintf(
-			"%s of container %s has terminationGracePeriodSeconds %d, not above preStop %s, so a restart leaves the app 2s; set %d or more, or remove it",
-			name, c.spec.Name, grace, sourced(total), e.graceFor(total.Duration+c.drain.Duration)))
+			"%s of container %s has terminationGracePeriodSeconds %d, not above preStop %s (%s), so a restart leaves the app 2s; set %d or more, or remove it",
+			name, c.spec.Name, grace, secs(total.Duration), total.Source, e.graceFor(total.Duration+c.drain.Duration)))
 	}
 }

@@ -18,7 +18,7 @@ func (e *evaluator) call(s state, c *syntax.CallExpr) outcome {
 	case !s.reached:
 		return outcome{}
 	case len(argv) == 0 && !onlyComputes(c) && e.hasSideEffects(c):
-		return mayFail(s) // with the status of its last substitution
+		return e.step(s) // with the status of its last substitution
 	case len(argv) == 0:
 		return succeeds(s)
 	}
@@ -117,7 +117,9 @@ func (e *evaluator) builtin(s state, argv []string) outcome {
 		return e.wait(s, args)
 	case "trap":
 		return e.trap(s, args)
-	case "cd", "type", "umask":
+	case "cd", "umask":
+		return e.step(s)
+	case "type":
 		return mayFail(s)
 	case ".", "source", "eval", "alias", "builtin", "declare", "typeset", "local", "readonly", "unset", "let",
 		"read", "mapfile", "readarray", "getopts", "shift", "shopt", "hash", "enable", "disown", "time":

@@ -2,7 +2,6 @@ package hook
 
 import (
 	"cmp"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"mvdan.cc/sh/v3/syntax"
@@ -21,6 +20,10 @@ type evaluator struct {
 	functions   []*syntax.Stmt
 	jobs        []span
 	frame
+
+	// stepsSucceed leaves out the paths on which a step fails, unless an if or a loop is asking whether it does.
+	stepsSucceed, metFallibleStep bool
+	asking                        int
 
 	slept, hasEffect bool
 	// sawKubeletVariable is set by $(NAME), which a shell takes for a command that it cannot find.
@@ -51,6 +54,19 @@ func (e *evaluator) exit(o outcome) outcome {
 func (e *evaluator) giveUp(s state) outcome {
 	e.hasEffect = true
 	return e.exit(mayFail(s.disturbed().unbounded()))
+}
+
+// stepMayFail is for what the hook's author expects to work.
+func (e *evaluator) stepMayFail() bool {
+	e.metFallibleStep = true
+	return !e.stepsSucceed || e.asking > 0
+}
+
+func (e *evaluator) step(s state) outcome {
+	if e.stepMayFail() {
+		return mayFail(s)
+	}
+	return succeeds(s)
 }
 
 func (e *evaluator) broken(s state, defect string) outcome {
@@ -91,6 +107,13 @@ func (e *evaluator) condition(s state, list ...*syntax.Stmt) outcome {
 	return o
 }
 
+// ask follows the condition of an if or a loop.
+func (e *evaluator) ask(s state, list []*syntax.Stmt) outcome {
+	e.asking++
+	defer func() { e.asking-- }()
+	return e.condition(s, list...)
+}
+
 func (e *evaluator) statement(s state, statement *syntax.Stmt) outcome {
 	if !s.reached {
 		return outcome{}
@@ -122,77 +145,4 @@ func (e *evaluator) errexit(o outcome) outcome {
 		}
 	}
 	return o
-}
-
-func (e *evaluator) command(s state, command syntax.Command) outcome {
-	switch c := command.(type) {
-	case nil:
-		return succeeds(s)
-	case *syntax.CallExpr:
-		return e.errexit(e.call(s, c))
-	case *syntax.DeclClause:
-		return e.declare(s, c)
-	case *syntax.Block:
-		return e.statements(s, c.Stmts)
-	case *syntax.Subshell:
-		if len(c.Stmts) > 0 && c.Stmts[0].Pos().Offset() == c.Pos().Offset()+1 {
-			if _, twice := c.Stmts[0].Cmd.(*syntax.Subshell); twice {
-				return e.giveUp(s) // arithmetic, if sh is bash
-			}
-		}
-		return e.errexit(e.child(s, func(s state) outcome { return e.statements(s, c.Stmts) }))
-	case *syntax.BinaryCmd:
-		return e.binary(s, c)
-	case *syntax.IfClause:
-		return e.branch(s, c)
-	case *syntax.ForClause:
-		return e.forLoop(s, c)
-	case *syntax.WhileClause:
-		return e.whileLoop(s, c)
-	case *syntax.TestClause:
-		if !e.hasSideEffects(c) {
-			return e.errexit(mayFail(e.mayStopAtUnset(s)))
-		}
-	case *syntax.FuncDecl:
-		if c.Name != nil {
-			e.functions = append(e.functions, c.Body)
-			return succeeds(s.with(c.Name.Value+"()", strconv.Itoa(len(e.functions)-1)))
-		}
-	}
-	return e.giveUp(s)
-}
-
-func (e *evaluator) binary(s state, c *syntax.BinaryCmd) outcome {
-	switch c.Op {
-	case syntax.AndStmt:
-		left := e.condition(s, c.X)
-		return e.statement(left.ok, c.Y).or(fails(left.failed))
-	case syntax.OrStmt:
-		left := e.condition(s, c.X)
-		return e.statement(left.failed, c.Y).or(succeeds(left.ok))
-	}
-	return e.errexit(e.pipe(s, c.X, c.Y))
-}
-
-func (e *evaluator) branch(s state, c *syntax.IfClause) outcome {
-	if c == nil {
-		return succeeds(s)
-	}
-	test := e.condition(s, c.Cond...)
-	o := e.statements(test.ok, c.Then)
-	return o.or(e.branch(test.failed, c.Else))
-}
-
-func (e *evaluator) callFunction(s state, body *syntax.Stmt, args []string) outcome {
-	caller := e.frame
-	e.args, e.inFunction, e.inLoop, e.returned = args, true, false, outcome{}
-	o := e.statement(s, body)
-	o = o.or(e.returned)
-	caller.exited = e.exited
-	e.frame = caller
-	// What the function changed may have been local to it.
-	return o.each(func(after state) state {
-		after.names = agreed(s.names, after.names)
-		return after
-	})
 }

@@ -42,7 +42,7 @@ func (e *evaluator) whileLoop(s state, c *syntax.WhileClause) outcome {
 	step := func(s state) (again, left state) {
 		inLoop := e.inLoop
 		e.inLoop = false // a break in the condition is not followed
-		test := e.condition(s, c.Cond...)
+		test := e.ask(s, c.Cond)
 		e.inLoop = inLoop
 		if c.Until {
 			test = outcome{test.failed, test.ok}

@@ -33,7 +33,7 @@ func (e *evaluator) setLongOption(s state, name, value string) state {
 	if name != "pipefail" {
 		return e.setOption(s, longOptions[name], value)
 	}
-	if !e.bash {
+	if !e.bash && e.stepMayFail() {
 		e.exit(fails(s)) // dash lacks it
 	}
 	return s.with(name, value)

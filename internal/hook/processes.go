@@ -31,7 +31,7 @@ func (e *evaluator) redirected(s state, statement *syntax.Stmt) outcome {
 		}
 	}
 	var refused outcome
-	if refusable {
+	if refusable && e.stepMayFail() {
 		refused = e.errexit(fails(s))
 		if slices.Contains([]string{":", "exec", "set", "export", "trap"}, commandName(statement)) {
 			e.exit(fails(s)) // a special builtin takes the shell with it

@@ -23,7 +23,7 @@ func programName(program string) string {
 func (e *evaluator) opaque(s state) outcome {
 	e.hasEffect = true
 	s.jobs.least = 0 // it may end them
-	return mayFail(s.disturbed().unbounded())
+	return e.step(s.disturbed().unbounded())
 }
 
 const operatorDefect = `there is no shell to read its &&, || or ;, so they are plain arguments; write ["sh", "-c", "FIRST && SECOND"]`
@@ -109,7 +109,9 @@ func (e *evaluator) utility(s state, argv []string) outcome {
 			return mayFail(s)
 		}
 		return test(s, args[:len(args)-1])
-	case "touch", "mkdir", "chmod", "ls", "logger", "tee", "pidof", "pgrep", "ps", "which", "basename", "dirname":
+	case "touch", "mkdir", "chmod", "logger", "tee":
+		return e.step(s)
+	case "ls", "pidof", "pgrep", "ps", "which", "basename", "dirname":
 		return mayFail(s)
 	case "cat", "grep", "head", "wc", "cut", "tr", "netstat", "ss", "sync":
 		return mayFail(s.unbounded()) // they leave the app alone, but may block
@@ -120,7 +122,7 @@ func (e *evaluator) utility(s state, argv []string) outcome {
 		if !allKnown(args) || slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, ".sock") }) {
 			s = s.disturbed()
 		}
-		return mayFail(s)
+		return e.step(s)
 	}
 	return e.stopper(s, argv)
 }

@@ -81,7 +81,7 @@ func TestAgainstRealShells(t *testing.T) {
 				}
 				got := hook.Time(execHook(shell.namedAs, "-c", script))
 				hold, total := runIn(t, argv, script, strconv.Itoa(random.IntN(2)))
-				if got.Hold > hold || got.HoldExact && got.Hold != hold || got.Total > total || got.TotalKnown && got.Total != total {
+				if got.Hold > hold || got.HoldExact && got.Hold != hold || got.TotalKnown && got.Total != total {
 					t.Errorf("got %s, but the shell holds %v of %v:\n%s", brief(got), hold, total, script)
 				}
 				if got.HoldExact && got.Hold > 0 {

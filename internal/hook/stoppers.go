@@ -17,7 +17,7 @@ func (e *evaluator) stopper(s state, argv []string) outcome {
 			break
 		}
 		s.jobs.least = 0
-		return mayFail(s.disturbed()) // the process may be a helper, and the signal may mean anything
+		return e.step(s.disturbed()) // the process may be a helper, and the signal may mean anything
 	case "nginx", "openresty":
 		if follows(args, "-s", "quit", "stop") {
 			return succeeds(s.stopped())
@@ -66,5 +66,5 @@ func (e *evaluator) kill(s state, args []string) outcome {
 		}
 	}
 	s.jobs.least = 0
-	return mayFail(s.disturbed())
+	return e.step(s.disturbed())
 }

@@ -20,7 +20,8 @@ type Timing struct {
 	HoldKnown bool
 	// HoldExact says that the hook provably holds no longer than Hold.
 	HoldExact bool
-	// Total is how long the hook runs if TotalKnown, and otherwise the part that is known.
+	// Total is how long the hook runs if TotalKnown, and otherwise the part that is known:
+	// the least that it runs when its steps succeed.
 	Total      time.Duration
 	TotalKnown bool
 	// PlainSleep says that the hook does nothing but sleep, so a native sleep can take its place.
@@ -59,6 +60,11 @@ func timeExec(argv []string, env []corev1.EnvVar) Timing {
 	timing := Timing{
 		Hold: hold.least, HoldKnown: hold.least > 0 || hold.exact(), HoldExact: hold.exact(),
 		Total: total.least, TotalKnown: total.exact(),
+	}
+	// `curl ... && sleep 60` surely runs for no time, but the grace period has to allow for the sleep.
+	if !total.exact() && e.slept && e.metFallibleStep {
+		again := evaluator{env: env, fuel: maxSteps, stepsSucceed: true}
+		timing.Total = max(timing.Total, again.program(begin(), argv).merged().now.least)
 	}
 	// A hook that holds in spite of a faulty command is judged by its numbers.
 	if hold.least == 0 {

@@ -154,7 +154,7 @@ func (e *evaluator) variable(s state, name string) string {
 
 // mayStopAtUnset follows the use of a variable that may be unset, which ends the shell under `set -u`.
 func (e *evaluator) mayStopAtUnset(s state) state {
-	if s.names["-u"] != "" {
+	if s.names["-u"] != "" && e.stepMayFail() {
 		e.exit(fails(s))
 	}
 	return s

@@ -140,8 +140,8 @@ func FuzzAnnotations(f *testing.F) {
 			set(t, index, object)
 		}
 		for _, route := range index.Routes("shop", pod(map[string]string{"app": "api"})) {
-			if route.Delay != nil && (*route.Delay < 0 || *route.Delay > time.Hour || route.Malformed != "") {
-				t.Errorf("a delay of %v with the problem %q", *route.Delay, route.Malformed)
+			if route.Delay != nil && (*route.Delay < 0 || *route.Delay > time.Hour) {
+				t.Errorf("a delay of %v", *route.Delay)
 			}
 			if len(route.Malformed) > 1000 || strings.ContainsAny(route.Malformed, "\n\r\x1b") {
 				t.Errorf("not one short line: %q", route.Malformed)

@@ -130,7 +130,7 @@ func TestRoutes(t *testing.T) {
 		{"default", "ALB Ingress/in default 300 pods", []string{plain, ingress("", "ingressClassName: alb")}},
 		{"instance", "ALB Ingress/in nodes", []string{service("", nodePort), ingress(alb30+", "+albType+": instance", "")}},
 		{"type left to the flag", "ALB Ingress/in 30", []string{service("", nodePort), ingress(alb30, "")}},
-		{"bad type", "ALB Ingress/in malformed", []string{plain, ingress(albType+": IP", "")}},
+		{"bad type", "ALB Ingress/in malformed", []string{plain, ingress(alb30+", "+albType+": IP", "")}},
 		{"Service overrides", "ALB Service/api 45 pods", []string{service(albAttributes+": "+delayIs+"45", ""), ingress(ip30, "")}},
 		{"Service hides", "ALB Service/api default 300 pods", []string{service(albAttributes+": a=b", ""), ingress(ip30, "")}},
 		{"Service's type", "ALB Ingress/in nodes", []string{service(albType+": instance", nodePort), ingress(ip30, "")}},

@@ -61,8 +61,8 @@ func newRoute(balancer policy.Balancer, delay delaySetting, fallback time.Durati
 	if targets.value == policy.PodTargets && delay.value == nil {
 		route.DefaultDelay = fallback
 	}
-	if targets.malformed != "" && route.Malformed == "" && route.Delay == nil {
-		route.Field, route.Malformed = targets.field, targets.malformed
+	if targets.malformed != "" && route.Malformed == "" {
+		route.Field, route.Malformed, route.DefaultDelay = targets.field, targets.malformed, 0
 	}
 	return route
 }

@@ -30,9 +30,14 @@ func Expand(text string, env []corev1.EnvVar) string {
 const (
 	maxReferences = 16
 	maxInserted   = 4096
+	// Each look-up scans the list, so a longer one counts as not shown.
+	maxVariables = 512
 )
 
 func lookup(env []corev1.EnvVar, name string, references *int) (string, int) {
+	if len(env) > maxVariables {
+		return Hidden, -1
+	}
 	for i := range slices.Backward(env) {
 		switch {
 		case env[i].Name != name:

@@ -26,7 +26,7 @@ func argument(c *corev1.Container, i int) setting {
 }
 
 // maxWords bounds the work on a command line whose every word refers to a long variable.
-const maxWords = 512
+const maxWords = 256
 
 // commandLine gives the words that a container starts with. A shell's script counts as the words of its commands.
 func commandLine(c *corev1.Container) []setting {
@@ -116,7 +116,7 @@ func flagValue(words []setting, flag string) setting {
 
 // program finds a program's name among the words, and gives it with the words after it.
 func program(words []setting, name string) []setting {
-	for i, word := range slices.Backward(words) {
+	for i, word := range words {
 		if path.Base(word.text) == name {
 			return words[i:]
 		}

@@ -43,15 +43,17 @@ func ReadSpring(c *corev1.Container, telltale string) Spring {
 	}
 	spring.properties = map[string]setting{}
 	// Of two spellings, the one with fewer underscores wins.
-	for i, variable := range c.Env {
+	for _, variable := range c.Env {
 		if isSpringName(variable.Name) && containsFold(variable.Name, "shutdown") {
 			if old := spring.get(variable.Name); !old.found() || len(variable.Name) <= len(c.Env[old.index].Name) {
-				value, _ := podenv.Lookup(c.Env[:i+1], variable.Name)
-				spring.put(variable.Name, setting{value, "env", i})
+				spring.put(variable.Name, fromEnv(c, variable.Name))
 			}
 		}
 	}
-	words := commandLine(c)
+	var words []setting
+	if argumentsShow(c, "shutdown") || mentions(c, "$") {
+		words = commandLine(c)
+	}
 	var options []setting
 	for _, name := range javaOptions {
 		options = appendFields(options, fromEnv(c, name))
@@ -79,7 +81,11 @@ func showsSpring(c *corev1.Container, telltale string) bool {
 			return true
 		}
 	}
-	has := func(arg string) bool { return containsFold(arg, telltale) }
+	return argumentsShow(c, telltale)
+}
+
+func argumentsShow(c *corev1.Container, word string) bool {
+	has := func(arg string) bool { return containsFold(arg, word) }
 	return slices.ContainsFunc(c.Command, has) || slices.ContainsFunc(c.Args, has)
 }
 

@@ -1,0 +1,99 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func advisedInput(app corev1.Container, routes ...Route) Input {
+	app.Name = "app"
+	annotations := map[string]string{"graceguard.io/drain-p99": "12s"}
+	return Input{Routes: routes, Pod: &corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Annotations: annotations},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{app}},
+	}}
+}
+
+func adviceOn(in Input) (rules, messages string) {
+	for _, finding := range Evaluate(in).Findings {
+		if finding.Severity != Info {
+			rules, messages = rules+" "+finding.Rule, messages+finding.Message+"\n"
+		}
+	}
+	return strings.TrimSpace(rules), messages
+}
+
+func TestAdviceQuotesNoEnvValue(t *testing.T) {
+	rules, messages := adviceOn(advisedInput(corev1.Container{
+		Command: []string{"sh", "-c", "login hunter2 && gunicorn app"},
+		Env: []corev1.EnvVar{
+			{Name: "JAVA_OPTS", Value: "-Dpassword=hunter2 -Dserver.shutdown=immediate"},
+			{Name: "SPRING_APPLICATION_JSON", Value: `{"password": "hunter2", "spring.lifecycle.timeout-per-shutdown-phase": "1s"}`},
+			{Name: "GUNICORN_CMD_ARGS", Value: "--env KEY=hunter2 --graceful-timeout 1"},
+			{Name: "DOTNET_SHUTDOWNTIMEOUTSECONDS", Value: "hunter2"},
+		},
+	}))
+	if rules != "shell-as-pid1 spring-immediate-shutdown spring-phase-timeout gunicorn-timeout" || strings.Contains(messages, "hunter2") {
+		t.Errorf("got %s:\n%s", rules, messages)
+	}
+}
+
+func TestRouteAdvice(t *testing.T) {
+	field := Field{Kind: "Ingress", Name: "shop", Path: []string{"attributes"}}
+	atDefault := Route{Balancer: NLB, Field: field, Targets: PodTargets, DefaultDelay: 300 * time.Second}
+	gke := Route{Balancer: GKE, Field: field, Targets: PodTargets, Delay: new(30 * time.Second)}
+	for _, test := range []struct {
+		name, dereg, kind, want string
+		routes                  []Route
+	}{
+		{name: "one field, two Services", routes: []Route{atDefault, atDefault}, want: "lb-default-delay"},
+		{name: "the default is declared", routes: []Route{atDefault}, dereg: "300"},
+		{name: "a Job has no hold", routes: []Route{atDefault, gke}, kind: "Job"},
+		{name: "short of the advised margin", routes: []Route{gke}, dereg: "84", want: "lb-margin-too-small"},
+		{name: "the delay includes the advised margin", routes: []Route{gke}, dereg: "85"},
+	} {
+		in := advisedInput(corev1.Container{}, test.routes...)
+		if in.Workload.Kind = test.kind; test.dereg != "" {
+			in.Pod.Annotations["graceguard.io/dereg-delay"] = test.dereg
+		}
+		if rules, _ := adviceOn(in); rules != test.want {
+			t.Errorf("%s: got %q, want %q", test.name, rules, test.want)
+		}
+	}
+}
+
+func TestConfiguredCeiling(t *testing.T) {
+	in := advisedInput(corev1.Container{})
+	in.Config.GraceCeiling = "25s"
+	if _, messages := adviceOn(in); !strings.Contains(messages, "is 30 (the spec), above the ceiling of 25s (config)") {
+		t.Errorf("got %q", messages)
+	}
+}
+
+func BenchmarkAdvisoryRules(b *testing.B) {
+	var env []corev1.EnvVar
+	for i := range 30 {
+		env = append(env, corev1.EnvVar{Name: fmt.Sprint("SOME_SETTING_", i), Value: "some ordinary value"})
+	}
+	spring := append(env[:30:30], corev1.EnvVar{Name: "JAVA_TOOL_OPTIONS", Value: "-Xmx1g -Dserver.shutdown=graceful -Dspring.lifecycle.timeout-per-shutdown-phase=15s"})
+	for name, app := range map[string]corev1.Container{
+		"plain":  {Args: []string{"--port=8080", "--log-level=info"}, Env: env},
+		"spring": {Command: []string{"sh", "-c", "exec java -jar app.jar"}, Env: spring},
+	} {
+		b.Run(name, func(b *testing.B) {
+			in := advisedInput(app, Route{}, Route{Balancer: NLB, Targets: PodTargets, Delay: new(30 * time.Second)})
+			e := prepare(&in)
+			b.ReportAllocs()
+			for b.Loop() {
+				if e.run(advisoryRules); len(e.findings) > 0 {
+					b.Fatal(e.findings)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,37 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: api
+  annotations:
+    graceguard.io/dereg-delay: "30"
+    graceguard.io/drain-p99: "12s"
+spec:
+  selector:
+    matchLabels: {app: api}
+  template:
+    metadata:
+      labels: {app: api}
+    spec:
+      containers:
+        - name: app
+          image: example.com/api:1
+          command: [gunicorn, --graceful-timeout=15, "shop:app"]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: api-2
+  annotations:
+    graceguard.io/dereg-delay: "30"
+    graceguard.io/drain-p99: "12s"
+spec:
+  selector:
+    matchLabels: {app: api}
+  template:
+    metadata:
+      labels: {app: api}
+    spec:
+      containers:
+        - name: app
+          image: example.com/api:1
+          command: [gunicorn, "shop:app"]

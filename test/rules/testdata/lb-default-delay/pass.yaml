@@ -1,0 +1,46 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: api
+  annotations:
+    graceguard.io/drain-p99: "12s"
+spec:
+  selector:
+    matchLabels: {app: api}
+  template:
+    metadata:
+      labels: {app: api}
+    spec:
+      containers:
+        - name: app
+          image: example.com/api:1
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: api
+  annotations:
+    alb.ingress.kubernetes.io/target-group-attributes: stickiness.enabled=true,deregistration_delay.timeout_seconds=30
+spec:
+  selector: {app: api}
+  ports:
+    - port: 80
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: shop
+  annotations:
+    alb.ingress.kubernetes.io/target-type: ip
+    alb.ingress.kubernetes.io/target-group-attributes: deregistration_delay.timeout_seconds=30
+spec:
+  ingressClassName: alb
+  defaultBackend:
+    service: {name: api, port: {number: 80}}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: default
+  labels:
+    elbv2.k8s.aws/pod-readiness-gate-inject: enabled
