@@ -25,6 +25,16 @@ manifests:
 e2e:
 	go test -tags e2e -count=1 -timeout 25m -v -run '$(RUN)' ./test/e2e
 
+# verify on the Spring Boot and Fastify examples. Needs root, a JDK, Maven and Node.js.
+.PHONY: verify-runtimes
+verify-runtimes:
+	E2E_INSTALL=false go test -tags e2e,runtimes -count=1 -timeout 25m -v -run TestVerifyRuntimes ./test/e2e
+
+# verify's HTML report in a real browser. Needs chromium on PATH.
+.PHONY: browser-test
+browser-test:
+	go test -tags e2e -count=1 -run Chromium ./internal/verify/report
+
 # One folder a platform, such as dist/linux_arm64. Go decides what is out of date.
 dist/%/graceguard: FORCE
 	GOOS=$(word 1,$(subst _, ,$*)) GOARCH=$(word 2,$(subst _, ,$*)) go build -ldflags '$(LDFLAGS)' -o $@ .

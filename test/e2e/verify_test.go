@@ -67,7 +67,7 @@ func TestVerifyAppIgnoresSIGTERM(t *testing.T) {
 
 func TestVerifyNewPodNotReady(t *testing.T) {
 	t.Parallel()
-	app := verifyApp(t, 12, "-ready-after=7s")
+	app := verifyApp(t, 16, "-ready-after=15s")
 	app.Spec.Template.Spec.Containers[0].ReadinessProbe = nil
 	wantDiagnosis(t, verifyDeployment(t, app, "/").report(t, 1), report.NewPodNotReady, "Add a readinessProbe")
 }

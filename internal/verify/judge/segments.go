@@ -56,7 +56,9 @@ func (t *trial) overPods(name report.SegmentName, judgePod func(*pod) verdict) r
 	})
 	overall := worst(verdicts)
 	if overall.status != report.Pass {
-		alike := slices.DeleteFunc(verdicts, func(v verdict) bool { return v.status != overall.status })
+		alike := slices.DeleteFunc(verdicts, func(v verdict) bool {
+			return v.status != overall.status || v.status == report.NotMeasured && v.size == 0 && v.detail != overall.detail
+		})
 		overall.detail += fmt.Sprintf(" (%d of %s)", len(alike), report.Count(len(t.pods), "pod"))
 	}
 	return report.Segment{Name: name, Status: overall.status, Detail: overall.detail}
@@ -82,7 +84,7 @@ func preStop(p *pod) verdict {
 	c := p.serving()
 	switch invalid, is := p.unjudged(c); {
 	case !c.hasHook():
-		return verdict{status: report.NotMeasured, detail: "there is no preStop hook that holds"}
+		return verdict{status: report.NotMeasured, detail: "there is no preStop hook"}
 	case is:
 		return invalid
 	case !c.declared.Hold.Known:
@@ -118,9 +120,9 @@ func (t *trial) leaving(p *pod, place string, lastListed, left time.Time) verdic
 	took := max(t.orEnd(left).Sub(p.Deleted), 0)
 	switch holdKnown := c.declared.Hold.Known || c.Outcome == termination.HookFailed; {
 	case holdKnown && c.hold() == 0:
-		return judged(report.Fail, took, "there was no hold in which to leave %s", place)
+		return judged(report.Fail, took, "no hold, so SIGTERM did not wait for the pod to leave %s", place)
 	case !left.IsZero() && left.Before(c.holdEnd()):
-		return judged(report.Pass, took, "each pod left %s within %s of its %s hold", place, secs(max(took, 100*time.Millisecond)), secs(c.hold()))
+		return judged(report.Pass, took, "each pod left %s within %s; the hold is %s", place, secs(max(took, 100*time.Millisecond)), secs(c.hold()))
 	case !holdKnown:
 		return judged(report.NotMeasured, took, "the hold is unknown, so leaving %s cannot be set against it", place)
 	case lastListed.After(c.holdEnd()):
@@ -150,7 +152,7 @@ func (p *pod) drainOf(c *container) verdict {
 	case c.Killed:
 		return judged(report.Fail, c.Idle, "container %s was still running %s after SIGTERM", c.Name, secs(c.Idle))
 	case within && declared.Known:
-		return judged(report.Pass, took, "each app exited by itself within %s, of %s", secs(took), allowed)
+		return judged(report.Pass, took, "each app exited by itself within %s; it may take %s", secs(took), allowed)
 	case within:
 		return judged(report.Pass, took, "each app exited by itself within %s, less than the buffer alone; no drain is declared", secs(took))
 	case !c.HookKnown:

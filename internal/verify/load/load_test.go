@@ -1,0 +1,163 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	vegeta "github.com/tsenart/vegeta/v12/lib"
+)
+
+// send runs the load against a handler until it has some results.
+func send(t *testing.T, spec Spec, requests int, handler http.HandlerFunc) Record {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	defer server.Close()
+	spec.URL = strings.Replace(spec.URL, "HOST", server.Listener.Addr().String(), 1)
+	plan, err := NewPlan(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := plan.Start()
+	for run.Tally().Requests < requests {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if !run.Stop(t.Context()) {
+		t.Fatal("requests were left in flight")
+	}
+	return run.Record()
+}
+
+func get() Spec { return Spec{URL: "http://HOST/", Method: "GET", Rate: 50, Timeout: time.Minute} }
+
+func hangUp(w http.ResponseWriter, lastWords string) {
+	connection, _, _ := http.NewResponseController(w).Hijack()
+	fmt.Fprint(connection, lastWords)
+	connection.Close()
+}
+
+func TestSendsTheRequestAsDescribed(t *testing.T) {
+	spec := get()
+	spec.URL, spec.Method, spec.Body = " http://ann:pa%40ss@HOST/orders?a=1\n", "post", []byte(`{"n":1}`)
+	spec.Headers = []string{"host: shop.example.com", "X-Tags:a: b, c"}
+	record := send(t, spec, 2, func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		user, password, _ := r.BasicAuth()
+		got := fmt.Sprint(r.Method, " ", r.Host, r.URL, " ", user, ":", password, " ", r.Header["X-Tags"], " ", string(body))
+		if want := `POST shop.example.com/orders?a=1 ann:pa@ss [a: b, c] {"n":1}`; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	})
+	if record.Failed != 0 || record.Answers[http.StatusOK] != record.Requests || record.P99 <= 0 {
+		t.Errorf("got %+v", record)
+	}
+}
+
+func TestNamesEachFailure(t *testing.T) {
+	for want, handler := range map[string]http.HandlerFunc{
+		"HTTP 502":           func(w http.ResponseWriter, _ *http.Request) { hangUp(w, "HTTP/1.1 502 echo of s3cret\r\n\r\n") },
+		"malformed response": func(w http.ResponseWriter, _ *http.Request) { hangUp(w, "s3cret timeout\r\n\r\n") },
+		"connection closed early": func(w http.ResponseWriter, _ *http.Request) {
+			hangUp(w, "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf")
+		},
+		"time-out": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+	} {
+		spec := get()
+		spec.URL += "?timeout=EOF"
+		if want == "time-out" {
+			spec.Timeout = 50 * time.Millisecond
+		}
+		if record := send(t, spec, 1, handler); record.Failed != record.Requests || record.Failures[0].Error != want {
+			t.Errorf("got %+v, want %s", record.Failures, want)
+		}
+	}
+}
+
+func TestRedirectsAndClientErrorsAreAnswers(t *testing.T) {
+	for _, code := range []int{http.StatusMovedPermanently, http.StatusTooManyRequests} {
+		record := send(t, get(), 1, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/elsewhere", code) })
+		if record.Failed != 0 || record.Answers[code] != record.Requests {
+			t.Errorf("%d: got %+v", code, record)
+		}
+	}
+}
+
+func TestACutRequestIsNotQuietlyRepeated(t *testing.T) {
+	spec := get()
+	spec.KeepAlive = true
+	var seen, cut atomic.Int64
+	record := send(t, spec, 12, func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength != 0 {
+			t.Error("a GET came with a body")
+		}
+		if seen.Add(1)%3 == 0 {
+			cut.Add(1)
+			hangUp(w, "")
+		}
+	})
+	if record.Failed != int(cut.Load()) || record.Requests != int(seen.Load()) {
+		t.Errorf("counted %d failures in %d requests, but the server cut %d of %d", record.Failed, record.Requests, cut.Load(), seen.Load())
+	}
+}
+
+func TestStopGivesUpWithItsContext(t *testing.T) {
+	arrived, release := make(chan struct{}, maxInFlight), make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		arrived <- struct{}{}
+		<-release
+	}))
+	defer server.Close()
+	defer close(release)
+	spec := get()
+	spec.URL = server.URL
+	plan, _ := NewPlan(spec)
+	run := plan.Start()
+	<-arrived
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if run.Stop(ctx) || run.Tally().Requests != 0 {
+		t.Error("a request in flight was counted as ended")
+	}
+}
+
+func TestRecordIsBounded(t *testing.T) {
+	start := time.Now()
+	recorder := newRecorder(start)
+	for i := range 3 * MaxFailures {
+		recorder.add(&vegeta.Result{Timestamp: start.Add(time.Duration(i) * time.Microsecond), Code: http.StatusBadGateway})
+	}
+	if record := recorder.snapshot(); record.Failed != 3*MaxFailures || len(record.Failures) != MaxFailures || len(record.Buckets) != 1 {
+		t.Errorf("%d failed, %d kept, %d buckets", record.Failed, len(record.Failures), len(record.Buckets))
+	}
+}
+
+func TestBadSpecsAreRefusedWithoutQuotingSecrets(t *testing.T) {
+	for i, test := range []struct {
+		spoil func(*Spec)
+		want  string
+	}{
+		{func(s *Spec) { s.URL = "ann:s3cret@shop.example.com" }, "--url must be a whole"},
+		{func(s *Spec) { s.URL = "http://ann:s3cret@shop:port/" }, "--url must be a whole"},
+		{func(s *Spec) { s.URL = "ftp://shop/" }, "--url must be a whole"},
+		{func(s *Spec) { s.URL = "http://shop/?q=a b" }, "%20"},
+		{func(s *Spec) { s.Method = "GET /" }, "not an HTTP method"},
+		{func(s *Spec) { s.Rate = 0 }, "from 1 to 5000"},
+		{func(s *Spec) { s.Rate = MaxRate + 1 }, "from 1 to 5000"},
+		{func(s *Spec) { s.Timeout = 0 }, "--request-timeout"},
+		{func(s *Spec) { s.Headers = []string{"A: b", "Bearer s3cret"} }, "--header number 2"},
+		{func(s *Spec) { s.Headers = []string{"Bearer s3cret: x"} }, "--header number 1"},
+		{func(s *Spec) { s.Headers = []string{"A: s3cret\r\nB: c"} }, "on one line"},
+	} {
+		spec := get()
+		test.spoil(&spec)
+		if _, err := NewPlan(spec); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("case %d: got %v, want %q", i, err, test.want)
+		}
+	}
+}
