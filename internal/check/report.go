@@ -70,7 +70,7 @@ func Judge(subjects []*Subject) Report {
 		}
 		if judged := s.judge(); s.Owner == nil || judged.Unprotected {
 			report.Workloads = append(report.Workloads, judged)
-			report.Unmanaged = report.Unmanaged || judged.Mode == "" && !s.Input.AssumeManaged && s.Input.Pod != nil
+			report.Unmanaged = report.Unmanaged || judged.Mode == "" && !s.all.All && s.Input.Pod != nil
 		}
 	}
 	return report

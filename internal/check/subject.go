@@ -87,6 +87,11 @@ func (s *Subject) isPod() bool { return s.id.kind == podKind.Kind }
 // isRunning says that the subject is a pod that is past admission.
 func (s *Subject) isRunning() bool { return s.isPod() && s.Object.File == nil }
 
+// runsOnce is true of a pod that is no server, such as a chart's test.
+func (s *Subject) runsOnce() bool {
+	return s.isPod() && s.Input.Pod.Spec.RestartPolicy != "" && s.Input.Pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
+}
+
 func (s *Subject) borrowsTemplate() bool {
 	return s.id.kind == workload.Rollout.Kind && s.spec.WorkloadRef != nil
 }
@@ -105,7 +110,7 @@ func (s *Subject) gather() {
 			lender.lendsTemplate = true
 		}
 	}
-	s.Input.Config, s.Input.AssumeManaged, s.Input.Origin = j.Config, j.All, s.origin()
+	s.Input.Config, s.Input.AssumeManaged, s.Input.Origin = j.Config, j.All && !s.runsOnce(), s.origin()
 	s.Input.Namespace = policy.Object{Kind: namespaceKind.Kind, Name: s.id.namespace}
 	if namespace := j.objects[key{kind: namespaceKind.Kind, name: s.id.namespace}]; namespace != nil {
 		s.Input.Namespace.Labels, s.Input.Namespace.Annotations = namespace.Metadata.Labels, namespace.Metadata.Annotations

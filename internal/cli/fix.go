@@ -80,14 +80,14 @@ Exit codes: 0 fine, 1 a workload is still denied or could not be edited, 2 bad i
 
 func fixedStdin(input *manifest.Input, result fix.Result) []byte {
 	if len(result.Files) > 0 {
-		return result.Files[0].After
+		return result.Files[0].Bytes()
 	}
 	return input.Files[slices.IndexFunc(input.Files, func(file *manifest.File) bool { return file.Name == manifest.StdinName })].Raw
 }
 
 func writeDiffs(out io.Writer, files []fix.File) error {
 	for _, file := range files {
-		if _, err := io.WriteString(out, file.Diff()); err != nil {
+		if err := file.WriteDiff(out); err != nil {
 			return err
 		}
 	}

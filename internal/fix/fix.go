@@ -3,12 +3,7 @@ package fix
 
 import (
 	"bytes"
-	"path/filepath"
 	"slices"
-	"strings"
-	"unicode/utf8"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"graceguard.io/graceguard/internal/check"
 	"graceguard.io/graceguard/internal/manifest"
@@ -31,12 +26,12 @@ type Result struct {
 type File struct {
 	Name    string   `json:"file"`
 	Changes []Change `json:"changes"`
-	// Before and After are the file's bytes.
-	Before []byte `json:"-"`
-	After  []byte `json:"-"`
 
-	beforeText, afterText []byte
+	before, after *manifest.File
 }
+
+// Bytes are those of the fixed file.
+func (f File) Bytes() []byte { return f.after.Raw }
 
 // Change is one number that is written.
 type Change struct {
@@ -78,7 +73,7 @@ func Fix(files []*manifest.File, subjects []*check.Subject, options check.Option
 	result := Result{Files: []File{}, Unfixed: []Unfixed{}}
 	for i, file := range files {
 		if after := current[i]; !bytes.Equal(file.Raw, after.Raw) {
-			result.Files = append(result.Files, File{file.Name, changes[file.Name], file.Raw, after.Raw, file.Text, after.Text})
+			result.Files = append(result.Files, File{file.Name, changes[file.Name], file, after})
 		}
 		for index, object := range current[i].Objects {
 			if err := refusals[objectID{file.Name, index}]; err != nil {
@@ -106,45 +101,7 @@ func (r *Result) addFindings(report check.Report, editable func(name string) boo
 	}
 }
 
-// UseInputLines points Unfixed at the files as they were read, for when they are not written.
-func (r Result) UseInputLines() {
-	for _, file := range r.Files {
-		var edits []udiff.Edit
-		for i := range r.Unfixed {
-			if left := &r.Unfixed[i]; left.File == file.Name {
-				if edits == nil {
-					edits = udiff.Lines(string(file.beforeText), string(file.afterText))
-				}
-				left.Line = lineBefore(file.beforeText, edits, left.Line)
-			}
-		}
-	}
-}
-
-func lineBefore(before []byte, edits []udiff.Edit, lineAfter int) int {
-	newline := []byte("\n")
-	line, offset, added := 1, 0, 0
-	for _, edit := range edits {
-		line, offset = line+bytes.Count(before[offset:edit.Start], newline), edit.Start
-		if line+added >= lineAfter {
-			break
-		}
-		added += strings.Count(edit.New, "\n") - bytes.Count(before[edit.Start:edit.End], newline)
-	}
-	return max(1, lineAfter-added)
-}
-
 // Fails says whether a workload is still denied, or could not be edited.
 func (r Result) Fails() bool {
 	return slices.ContainsFunc(r.Unfixed, func(u Unfixed) bool { return u.Severity == policy.Error })
-}
-
-// Diff is the change in the unified format, as git apply takes it.
-func (f File) Diff() string {
-	before, after := f.Before, f.After
-	if !utf8.Valid(before) {
-		before, after = f.beforeText, f.afterText
-	}
-	name := check.Printable(filepath.ToSlash(f.Name))
-	return udiff.Unified(filepath.Join("a", name), filepath.Join("b", name), string(before), string(after))
 }

@@ -32,7 +32,7 @@ func run(t fataler, text string, options check.Options) (string, Result) {
 		t.Fatal(err)
 	}
 	if len(result.Files) > 0 {
-		text = string(result.Files[0].After)
+		text = string(result.Files[0].Bytes())
 	}
 	return text, result
 }
@@ -94,6 +94,19 @@ func TestEveryOtherByteStays(t *testing.T) {
 	}
 }
 
+func TestDiffOfALongFileHasOnlyTheChanges(t *testing.T) {
+	const pods, addedPerPod = 300, 5
+	_, result := run(t, "\uFEFF"+strings.Repeat("apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  - name: a\n---\n", pods), options)
+	var diff strings.Builder
+	if err := result.Files[0].WriteDiff(&diff); err != nil {
+		t.Fatal(err)
+	}
+	added, removed := strings.Count(diff.String(), "\n+ "), strings.Count(diff.String(), "\n-")
+	if added != pods*addedPerPod || removed != 0 {
+		t.Errorf("the diff adds %d lines and removes %d", added, removed)
+	}
+}
+
 func TestBytesThatAreNotUTF8AreNotLost(t *testing.T) {
 	const text = "# caf\xe9\n{apiVersion: v1, kind: Pod, spec: {containers: [{name: a}]}}"
 	got, result := run(t, text, options)
@@ -107,7 +120,7 @@ func TestWriteChangesAllFilesOrNone(t *testing.T) {
 	var files []File
 	for i, now := range []string{"old", "edited meanwhile"} {
 		name := []string{"a", "b"}[i]
-		files = append(files, File{Name: filepath.Join(dir, name), Before: []byte("old"), After: []byte("new")})
+		files = append(files, File{Name: filepath.Join(dir, name), before: &manifest.File{Raw: []byte("old")}, after: &manifest.File{Raw: []byte("new")}})
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(now), 0o644); err != nil {
 			t.Fatal(err)
 		}

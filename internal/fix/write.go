@@ -50,7 +50,7 @@ func prepare(target string, file File) (string, error) {
 	if !info.Mode().IsRegular() {
 		return "", errors.New("it is not a regular file")
 	}
-	if now, err := io.ReadAll(original); err != nil || !bytes.Equal(now, file.Before) {
+	if now, err := io.ReadAll(original); err != nil || !bytes.Equal(now, file.before.Raw) {
 		return "", errors.Join(errors.New("it has changed since it was read"), err)
 	}
 
@@ -61,6 +61,6 @@ func prepare(target string, file File) (string, error) {
 	if owner, ok := info.Sys().(*syscall.Stat_t); ok {
 		_ = fresh.Chown(int(owner.Uid), int(owner.Gid)) // Only root may give a file away, and an editor does no better.
 	}
-	_, err = fresh.Write(file.After)
+	_, err = fresh.Write(file.Bytes())
 	return fresh.Name(), errors.Join(err, fresh.Chmod(info.Mode()), fresh.Sync(), fresh.Close())
 }

@@ -87,6 +87,7 @@ func TestProblemsNameTheirLine(t *testing.T) {
 		"template block":      {"{{- if .Values.on }}\n" + pod + "{{- end }}\n", []string{"f:1: this is an unrendered template"}},
 		"template include":    {pod + "  labels:\n    {{- include \"x\" . | nindent 4 }}\n", []string{"f:6: this is an unrendered template"}},
 		"template in a name":  {head + "metadata:\n  name: a-{{ .Release.Name }}\n", []string{"f:4: this is an unrendered template"}},
+		"template in quotes":  {head + "a: \"{{ include \"x\" . }}\"\n", []string{"this is an unrendered template"}},
 		"no template":         {pod + "data: |\n  {{ if .x }}\na: b: c\n", []string{"f:7: invalid YAML"}},
 		"stray separator":     {pod + "---\nspec: {}\n", []string{"f:6: this document has no apiVersion and kind"}},
 		"text on a separator": {pod + "--- x\n", []string{"f:5: kubectl allows only a comment"}},

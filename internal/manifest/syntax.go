@@ -19,6 +19,7 @@ var hints = []struct {
 }{
 	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`(?m)(^ *|[:-])\x{A0}`), "replace the no-break space with a plain one"},
+	{regexp.MustCompile(`"\{\{[^}]*"[^}]*\}\}`), templateMessage},
 	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
 	{regexp.MustCompile(`(?m)^\s*//`), "neither YAML nor JSON has // comments"},
 }
