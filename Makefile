@@ -80,3 +80,9 @@ lint:
 		echo "lint $$module" && \
 		(cd $$module && go vet -tags $(TAGS) ./... && "$$linter" run --allow-serial-runners ./...) || exit; \
 	done
+
+# Needs a JDK, Maven and Node.js. RUNS=10 measures more shutdowns for each row of the table.
+.PHONY: runtimes
+runtimes:
+	$(MAKE) -C test/services
+	go test -tags runtimes -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' ./test/runtimes

@@ -51,7 +51,7 @@ func addProbeFlags(cmd *cobra.Command) *probeFlags {
 	flags.StringArrayVar(&f.streams, "stream", nil, "an SSE stream (URL or path) or a WebSocket (ws:// URL) to hold open; repeatable")
 	flags.StringVarP(&f.method, "method", "X", "", "the request's method (default GET, or POST with --body)")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, `a header, as "Name: value"; repeatable`)
-	flags.StringVar(&f.body, "body", "", "the request's body")
+	flags.StringVar(&f.body, "body", "", "request body, or @FILE")
 	flags.IntVar(&f.concurrency, "concurrency", 4, "how many requests to hold in flight")
 	flags.BoolVar(&f.insecure, "insecure", false, "accept any TLS certificate from the app")
 	flags.IntVar(&f.runs, "runs", 5, "how many shutdowns to measure")
@@ -108,7 +108,10 @@ func (f *probeFlags) check(cmd *cobra.Command, command []string) error {
 }
 
 func (f *probeFlags) traffic() (traffic probe.Traffic, err error) {
-	traffic = probe.Traffic{Method: http.MethodGet, Body: []byte(f.body), Concurrency: f.concurrency, Insecure: f.insecure}
+	traffic = probe.Traffic{Method: http.MethodGet, Concurrency: f.concurrency, Insecure: f.insecure}
+	if traffic.Body, err = readBody(f.body); err != nil {
+		return traffic, fmt.Errorf("--body: %w", err)
+	}
 	if f.body != "" {
 		traffic.Method = http.MethodPost
 	}

@@ -81,6 +81,11 @@ func (l Local) tryConnections(ctx context.Context, c *client, trials []trial) ([
 	var connections []Connection
 	for _, s := range setups {
 		result, err := l.try(ctx, c, s)
+		if err == nil && result.drain > held && !result.killed {
+			// One slow shutdown can be chance.
+			s.step += ", again"
+			result, err = l.try(ctx, c, s)
+		}
 		if err != nil {
 			return connections, err
 		}

@@ -278,6 +278,11 @@ func TestRefusals(t *testing.T) {
 			f.ReadyText, f.ReadyTimeout = "something else", time.Second
 			_ = f.expectError(`did not print "something else"`)
 		},
+		"https for a plain port": func(t *testing.T) {
+			f := probeOf(t, "/fast")
+			f.URL.Scheme = "https"
+			_ = f.expectError("does not speak TLS")
+		},
 		"no such stream": func(t *testing.T) {
 			f := probeOf(t, "")
 			f.Streams = []*url.URL{f.url("ws", "/nowhere")}

@@ -57,6 +57,9 @@ func (c *client) awaitReady(ctx context.Context, output *output, limit time.Dura
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 			return first, fmt.Errorf("%w; pass --insecure to accept it", err)
 		}
+		if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+			return first, fmt.Errorf("%s does not speak TLS; use http://", address(c.URL))
+		}
 		if err == nil || errors.Is(err, errIsStream) {
 			return first, err
 		}

@@ -89,6 +89,9 @@ func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
 	connections, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 
+	if listener := c.listener(); listener != nil {
+		l.Progress(s.step + ": waiting for " + address(listener))
+	}
 	prepared := make(chan error, 1)
 	var scene scene
 	go func() { prepared <- scene.prepare(connections, l, c, s, output) }()
