@@ -73,10 +73,10 @@ func (l Local) tryConnections(ctx context.Context, c *client, trials []trial) ([
 	var setups []setup
 	// An app that does not wait for requests does not wait for idle connections either.
 	if trials[0].keepsAlive && !slices.ContainsFunc(trials, trial.drops) {
-		setups = append(setups, setup{step: "with idle keep-alive connections", idle: true, patience: min(patience, held+idlePatience)})
+		setups = append(setups, setup{step: "keep-alive run", idle: true, patience: min(patience, held+idlePatience)})
 	}
-	for _, u := range c.Streams {
-		setups = append(setups, setup{step: "with " + u.Redacted() + " open", stream: u, patience: patience})
+	for i, u := range c.Streams {
+		setups = append(setups, setup{step: fmt.Sprintf("stream %d of %d", i+1, len(c.Streams)), stream: u, patience: patience})
 	}
 	var connections []Connection
 	for _, s := range setups {

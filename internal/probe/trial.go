@@ -116,7 +116,7 @@ func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
 	}
 	scene.held.signalled()
 	refused := c.watchRefusal(connections, pollEvery)
-	l.Progress(fmt.Sprintf("%s: sent %s, waiting up to %s for the exit", s.step, process.SignalName(l.Signal), s.patience.Round(time.Second)))
+	l.Progress(fmt.Sprintf("%s: sent %s, waiting up to %s", s.step, process.SignalName(l.Signal), s.patience.Round(time.Second)))
 
 	result := trial{role: app.Role, notPID1: app.NotPID1}
 	var killed time.Time
