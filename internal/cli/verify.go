@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +22,7 @@ import (
 	"graceguard.io/graceguard/internal/verify/rollout"
 )
 
-const (
-	maxVerifyTimeout = 12 * time.Hour
-	maxBodyBytes     = 16 << 20
-)
+const maxBodyBytes = 16 << 20
 
 type verifyCommand struct {
 	streams genericiooptions.IOStreams
@@ -34,7 +32,8 @@ type verifyCommand struct {
 	load    load.Spec
 	yes     bool
 
-	body, configFile, reportFile string
+	body, configFile, reportFile              string
+	requestTimeout, warmup, cooldown, timeout writtenDuration
 }
 
 func newVerify(streams genericiooptions.IOStreams) *cobra.Command {
@@ -52,19 +51,23 @@ Exit 0 if no segment failed, 1 if one did, and 2 if the run could not start or f
   graceguard verify deployment/api --yes --url "$URL" -H "Authorization: Bearer $TOKEN" \
     --target-group-arn "$ARN" --report rollout.html -o json`,
 	}
-	c := &verifyCommand{streams: streams, kube: addKubeFlags(cmd), output: addOutput(cmd)}
+	c := &verifyCommand{
+		streams: streams, kube: addKubeFlags(cmd), output: addOutput(cmd),
+		requestTimeout: writtenDuration{30 * time.Second}, warmup: writtenDuration{3 * time.Second},
+		cooldown: writtenDuration{5 * time.Second}, timeout: writtenDuration{15 * time.Minute},
+	}
 	flags := cmd.Flags()
 	flags.StringVar(&c.load.URL, "url", "", "where to send the requests: the address that clients use (required)")
 	flags.IntVar(&c.load.Rate, "rate", 50, "requests a second")
-	flags.StringVarP(&c.load.Method, "method", "X", "GET", "HTTP method")
+	flags.StringVarP(&c.load.Method, "method", "X", "", "HTTP method (default GET, or POST with --body)")
 	flags.StringArrayVarP(&c.load.Headers, "header", "H", nil, `header as "Name: value"; repeat it for more`)
 	flags.StringVar(&c.body, "body", "", "request body, or @FILE")
-	flags.DurationVar(&c.load.Timeout, "request-timeout", 30*time.Second, "how long a request may take before it counts as failed")
+	flags.Var(&c.requestTimeout, "request-timeout", "how long a request may take before it counts as failed")
 	flags.BoolVar(&c.load.KeepAlive, "keep-alive", false, "reuse connections, instead of opening one for each request")
 	flags.BoolVar(&c.load.Insecure, "insecure", false, "don't check the URL's TLS certificate")
-	flags.DurationVar(&c.options.Warmup, "warmup", 3*time.Second, "load before the restart, in which no request may fail")
-	flags.DurationVar(&c.options.Cooldown, "cooldown", 5*time.Second, "load after the rollout, counted from the last failed request")
-	flags.DurationVar(&c.options.Timeout, "timeout", 15*time.Minute, "limit for the whole run")
+	flags.Var(&c.warmup, "warmup", "load before the restart, in which no request may fail")
+	flags.Var(&c.cooldown, "cooldown", "load after the rollout, counted from the last failed request")
+	flags.Var(&c.timeout, "timeout", "limit for the whole run")
 	flags.StringVar(&c.options.TargetGroupARN, "target-group-arn", "", "AWS target group to follow, read-only")
 	flags.StringVar(&c.configFile, "config", "", "the webhook's config file, for the cluster's defaults")
 	flags.StringVar(&c.reportFile, "report", "", "also write the report to this HTML file")
@@ -92,7 +95,7 @@ func (c *verifyCommand) run(ctx context.Context, args []string) error {
 		c.options.Workload, report.Count(verification.Pods, "pod"), plan.Rate(), plan.Method(), report.Printable(plan.URL()))
 	if c.yes {
 		fmt.Fprintln(c.streams.ErrOut, "Restarting", what)
-	} else if err := confirm(ctx, c.streams, "Restart "+what+" ?"); err != nil {
+	} else if err := confirm(ctx, c.streams, "This restarts "+what+"\nGo ahead?"); err != nil {
 		return err
 	}
 	result, err := verification.Run(ctx)
@@ -114,11 +117,10 @@ func (c *verifyCommand) run(ctx context.Context, args []string) error {
 }
 
 func (c *verifyCommand) readFlags() (err error) {
-	switch o := c.options; {
-	case o.Warmup < 0 || o.Cooldown < 0:
-		return errors.New("--warmup and --cooldown cannot be negative")
-	case o.Timeout > maxVerifyTimeout || o.Timeout-o.Warmup <= o.Cooldown || o.Timeout <= 0:
-		return fmt.Errorf("--timeout is %s but must be above --warmup plus --cooldown, and at most 12h", o.Timeout)
+	c.load.Timeout, c.options.Timeout = c.requestTimeout.Duration, c.timeout.Duration
+	c.options.Warmup, c.options.Cooldown = c.warmup.Duration, c.cooldown.Duration
+	if c.timeout.Duration <= c.warmup.Duration+c.cooldown.Duration {
+		return fmt.Errorf("--timeout is %s but must be above --warmup plus --cooldown", c.timeout)
 	}
 	if c.load.Body, err = readBody(c.body); err != nil {
 		return fmt.Errorf("--body: %w", err)
@@ -142,7 +144,7 @@ func (c *verifyCommand) connect(args []string) error {
 		return err
 	}
 	cluster, err := c.kube.ToRESTConfig()
-	if err = errors.Join(err, namespaceErr); err != nil {
+	if err = cmp.Or(err, namespaceErr); err != nil {
 		return fmt.Errorf("no cluster to talk to; check --kubeconfig and --context: %w", err)
 	}
 	cluster.QPS, cluster.Burst = 20, 40 // The default would hold the first calls back.

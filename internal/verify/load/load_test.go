@@ -34,7 +34,7 @@ func send(t *testing.T, spec Spec, requests int, handler http.HandlerFunc) Recor
 	return run.Record()
 }
 
-func get() Spec { return Spec{URL: "http://HOST/", Method: "GET", Rate: 50, Timeout: time.Minute} }
+func get() Spec { return Spec{URL: "http://HOST/", Method: "get", Rate: 50, Timeout: time.Minute} }
 
 func hangUp(w http.ResponseWriter, lastWords string) {
 	connection, _, _ := http.NewResponseController(w).Hijack()
@@ -44,7 +44,7 @@ func hangUp(w http.ResponseWriter, lastWords string) {
 
 func TestSendsTheRequestAsDescribed(t *testing.T) {
 	spec := get()
-	spec.URL, spec.Method, spec.Body = " http://ann:pa%40ss@HOST/orders?a=1\n", "post", []byte(`{"n":1}`)
+	spec.URL, spec.Method, spec.Body = " http://ann:pa%40ss@HOST/orders?a=1\n", "", []byte(`{"n":1}`)
 	spec.Headers = []string{"host: shop.example.com", "X-Tags:a: b, c"}
 	record := send(t, spec, 2, func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

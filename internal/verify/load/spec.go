@@ -2,6 +2,7 @@
 package load
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -40,7 +41,10 @@ type Plan struct {
 // NewPlan checks a Spec. Its errors quote neither a header nor the URL, as either may hold a secret.
 func NewPlan(spec Spec) (Plan, error) {
 	address, err := url.Parse(strings.TrimSpace(spec.URL))
-	method := strings.ToUpper(spec.Method)
+	method := cmp.Or(strings.ToUpper(spec.Method), http.MethodGet)
+	if spec.Method == "" && len(spec.Body) > 0 {
+		method = http.MethodPost
+	}
 	switch {
 	case err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
 		return Plan{}, errors.New("--url must be a whole http or https address, such as https://api.example.com/orders")

@@ -3,6 +3,7 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +35,8 @@ func ParseRef(namespace string, args []string) (Ref, error) {
 	text := strings.Join(args, "/")
 	spelling, name, _ := strings.Cut(text, "/")
 	if name == "" || strings.Contains(name, "/") {
-		return Ref{}, fmt.Errorf("name one workload as KIND/NAME, such as deployment/api, not %q", strings.Join(args, " "))
+		// The arguments are not quoted: a stray one may be the value of a header that lost its quotes.
+		return Ref{}, errors.New("name one workload as KIND/NAME, such as deployment/api, and put quotes round each --header")
 	}
 	ref := Ref{Namespace: namespace, Name: name}
 	switch strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(spelling), ".apps"), ".v1") {
