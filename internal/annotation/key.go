@@ -51,8 +51,9 @@ func Own(annotations map[string]string) map[string]string {
 // SameOwn says whether two objects agree on every annotation that Own keeps.
 func SameOwn(a, b map[string]string) bool { return maps.Equal(Own(a), Own(b)) }
 
-// Unknown returns the keys under the prefix that mean nothing, sorted.
+// Unknown returns the keys under the prefix that mean nothing, sorted. Thousands fit in an object, so only the first few count.
 func Unknown(annotations map[string]string) []string {
+	const most = 32
 	var unknown []string
 	for key := range annotations {
 		if strings.HasPrefix(key, Prefix) && key != Applied && !slices.Contains(Keys, key) {
@@ -60,7 +61,7 @@ func Unknown(annotations map[string]string) []string {
 		}
 	}
 	slices.Sort(unknown)
-	return unknown
+	return unknown[:min(len(unknown), most)]
 }
 
 var punctuation = strings.NewReplacer("-", "", "_", "", ".", "")
