@@ -145,9 +145,9 @@ func (o *observer) Start(ctx context.Context) error {
 	surveys.Go(func() { o.keepSurveying(ctx) })
 	o.ready.Store(true)
 
-	wait.UntilWithContext(ctx, func(context.Context) { o.flush(lasting, time.Now().Add(-settle)) }, batchEvery)
+	wait.UntilWithContext(ctx, func(context.Context) { o.flush(lasting, time.Now()) }, batchEvery)
 	time.Sleep(settle)
-	o.flush(lasting, time.Now())
+	o.flush(lasting, time.Now().Add(eventsLag))
 	surveys.Wait()
 	return nil
 }

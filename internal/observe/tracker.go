@@ -14,8 +14,14 @@ import (
 	"graceguard.io/graceguard/internal/termination"
 )
 
-// strayFor is how long an event waits for its pod, whose watch may be the slower one.
-const strayFor = time.Minute
+const (
+	// settle lets the kubelet's events, which come by another watch, catch up with a pod's end.
+	settle = time.Second
+	// eventsLag is how long a pod waits for its first event. A busy kubelet sends them late, one by one.
+	eventsLag = 20 * time.Second
+	// strayFor is how long an event waits for its pod.
+	strayFor = time.Minute
+)
 
 // tracker follows terminations through the pod handlers. A reconciler that reads the pod
 // again would miss the final status, which is there for under a second.
@@ -24,6 +30,8 @@ type tracker struct {
 	ending map[types.UID]*ending
 	// ended waits for late events, oldest first.
 	ended []*ending
+	// eventsCome is false in a cluster that drops the kubelets' events, where waiting for them is no use.
+	eventsCome bool
 }
 
 // ending is one termination. Its judgement is nil while only events have come.
@@ -32,8 +40,8 @@ type ending struct {
 	*judgement
 	subject subject
 	events  []corev1.Event
-	// touched is when it ended, or else when its first event came.
-	touched time.Time
+	// over is when it ended, and heard when its latest event came. Each is zero until then.
+	over, heard time.Time
 }
 
 func (o *observer) podHandler(ctx context.Context) cache.ResourceEventHandler {
@@ -93,12 +101,12 @@ func (t *tracker) follows(uid types.UID) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e := t.ending[uid]
-	return e != nil && e.judgement != nil && e.touched.IsZero()
+	return e != nil && e.judgement != nil && e.over.IsZero()
 }
 
 func (t *tracker) entry(uid types.UID) *ending {
 	if t.ending[uid] == nil {
-		t.ending[uid] = &ending{touched: time.Now()}
+		t.ending[uid] = &ending{}
 	}
 	return t.ending[uid]
 }
@@ -109,11 +117,11 @@ func (t *tracker) see(p *pod, j *judgement, last bool) {
 	defer t.mu.Unlock()
 	e := t.entry(p.UID)
 	if j != nil {
-		e.judgement, e.subject, e.touched = j, j.subject(p), time.Time{}
+		e.judgement, e.subject = j, j.subject(p)
 	}
 	e.See(p.expand())
 	if last {
-		e.touched = time.Now()
+		e.over = time.Now()
 		t.ended = append(t.ended, e)
 	}
 }
@@ -121,6 +129,7 @@ func (t *tracker) see(p *pod, j *judgement, last bool) {
 func (t *tracker) note(event *corev1.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.eventsCome = t.eventsCome || event.Reason == termination.StoppingEvent
 	// A new watch begins with the last hour's events.
 	if t.ending[event.InvolvedObject.UID] == nil && time.Since(event.LastTimestamp.Time) > strayFor {
 		return
@@ -128,22 +137,25 @@ func (t *tracker) note(event *corev1.Event) {
 	e := t.entry(event.InvolvedObject.UID)
 	e.events = slices.DeleteFunc(e.events, func(known corev1.Event) bool { return known.UID == event.UID })
 	event.ManagedFields = nil
-	e.events = append(e.events, *event)
+	e.events, e.heard = append(e.events, *event), time.Now()
 }
 
-// take classifies and forgets the pods that ended before a time.
-func (t *tracker) take(before time.Time) (samples []sample) {
+// take classifies and forgets the pods that have ended and whose events are in by now.
+func (t *tracker) take(now time.Time) (samples []sample) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for len(t.ended) > 0 && t.ended[0].touched.Before(before) {
-		e := t.ended[0]
-		t.ended[0], t.ended = nil, t.ended[1:]
+	t.ended = slices.DeleteFunc(t.ended, func(e *ending) bool {
+		awaitsFirst := t.eventsCome && e.heard.IsZero() && now.Sub(e.over) < eventsLag
+		if awaitsFirst || now.Sub(e.over) < settle || now.Sub(e.heard) < settle {
+			return false
+		}
 		delete(t.ending, e.Last().UID)
 		samples = append(samples, sample{
-			Pod: e.Classify(e.timelines, e.events), uid: e.Last().UID, seen: e.touched,
+			Pod: e.Classify(e.timelines, e.events), uid: e.Last().UID, seen: e.over,
 			subject: e.subject, declared: e.declared, buffer: e.buffer,
 		})
-	}
-	maps.DeleteFunc(t.ending, func(_ types.UID, e *ending) bool { return e.judgement == nil && time.Since(e.touched) > strayFor })
+		return true
+	})
+	maps.DeleteFunc(t.ending, func(_ types.UID, e *ending) bool { return e.judgement == nil && now.Sub(e.heard) > strayFor })
 	return samples
 }

@@ -13,8 +13,6 @@ import (
 
 const (
 	batchEvery = 2 * time.Second
-	// settle lets the kubelet's events, which come by another watch, catch up with a pod's end.
-	settle = time.Second
 	// handover is how long a sample waits to be written: by a standby, or after a failure.
 	handover     = 2 * time.Minute
 	writers      = 8
@@ -31,11 +29,11 @@ type writer struct {
 	refreshed *survey
 }
 
-// flush writes each workload's samples that ended before a time.
-func (o *observer) flush(ctx context.Context, before time.Time) {
+// flush writes each workload's samples that are due by now.
+func (o *observer) flush(ctx context.Context, now time.Time) {
 	w := &o.writer
 	w.pending = slices.DeleteFunc(w.pending, func(s sample) bool { return time.Since(s.seen) > handover })
-	w.pending = append(w.pending, o.tracker.take(before)...)
+	w.pending = append(w.pending, o.tracker.take(now)...)
 	if !o.leads() {
 		return
 	}

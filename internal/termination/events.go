@@ -7,8 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// StoppingEvent is the reason of the event that a kubelet records just before a container's hook.
+const StoppingEvent = "Killing"
+
 const (
-	stoppingEvent   = "Killing"
 	hookFailedEvent = "FailedPreStopHook"
 
 	// clockSkew is how far a node's clock may run behind the API server's before its events count as old ones.
@@ -17,7 +19,7 @@ const (
 
 // EventSelectors are the field selectors of the events that Classify reads.
 var EventSelectors = []string{
-	"involvedObject.kind=Pod,reason=" + stoppingEvent,
+	"involvedObject.kind=Pod,reason=" + StoppingEvent,
 	"involvedObject.kind=Pod,reason=" + hookFailedEvent,
 }
 
