@@ -80,10 +80,10 @@ func BenchmarkAdvisoryRules(b *testing.B) {
 	for i := range 30 {
 		env = append(env, corev1.EnvVar{Name: fmt.Sprint("SOME_SETTING_", i), Value: "some ordinary value"})
 	}
-	spring := append(env[:30:30], corev1.EnvVar{Name: "JAVA_TOOL_OPTIONS", Value: "-Xmx1g -Dserver.shutdown=graceful -Dspring.lifecycle.timeout-per-shutdown-phase=15s"})
+	options := corev1.EnvVar{Name: "JAVA_TOOL_OPTIONS", Value: "-Xmx1g -Dserver.shutdown=graceful -Dspring.lifecycle.timeout-per-shutdown-phase=15s"}
 	for name, app := range map[string]corev1.Container{
 		"plain":  {Args: []string{"--port=8080", "--log-level=info"}, Env: env},
-		"spring": {Command: []string{"sh", "-c", "exec java -jar app.jar"}, Env: spring},
+		"spring": {Command: []string{"sh", "-c", "exec java -jar app.jar"}, Env: append(env, options)},
 	} {
 		b.Run(name, func(b *testing.B) {
 			in := advisedInput(app, Route{}, Route{Balancer: NLB, Targets: PodTargets, Delay: new(30 * time.Second)})

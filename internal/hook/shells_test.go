@@ -94,3 +94,25 @@ func TestAgainstRealShells(t *testing.T) {
 		})
 	}
 }
+
+// The parser is stricter than shells are in places, and a syntax error can deny.
+func TestRealShellsRefuseSyntaxErrors(t *testing.T) {
+	random, refused := rand.New(rand.NewPCG(3, 4)), 0
+	for range *scriptCount {
+		script := generate(random, 2)
+		at := random.IntN(len(script))
+		script = script[:at] + []string{"", ";", "&", "|", "(", ")", "{", "}", "'", `"`, "\n", "!", "$", "\\", "#"}[random.IntN(15)] + script[at+1:]
+		if !strings.Contains(hook.Time(execHook("sh", "-c", script)).Defect, "syntax error") {
+			continue
+		}
+		refused++
+		for _, shell := range []string{"dash", "bash"} {
+			if exec.CommandContext(t.Context(), shell, "-n", "-c", script).Run() == nil {
+				t.Errorf("%s accepts %q", shell, script)
+			}
+		}
+	}
+	if refused < *scriptCount/20 {
+		t.Errorf("only %d scripts were refused, which proves little", refused)
+	}
+}

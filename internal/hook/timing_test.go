@@ -61,6 +61,8 @@ func TestScripts(t *testing.T) {
 			"curl localhost/drain || sleep 60":         "0+ 0+",
 			"if /busy; then sleep 60; fi":              "0+ 0+",
 			"[ -f /slow ] && sleep 60":                 "0+ 0+",
+			"( echo $WAIT#a; sleep 5 )":                "0+ 0+",
+			"echo ${WAIT#a} # note\nsleep 5":           "5 5",
 			"rm /run/app.sock; sleep 5":                "0+ 5",
 			"cat /run/gate":                            "0+ 0+",
 			"echo stop >/run/ctl.fifo":                 "0+ 0+",

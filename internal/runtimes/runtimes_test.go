@@ -77,7 +77,7 @@ var timeouts = []struct {
 	}},
 	{runtimes.DotNet, map[string]string{
 		"DOTNET_ShutdownTimeoutSeconds=5": "5s env.0.value", "ASPNETCORE_SHUTDOWNTIMEOUTSECONDS=6": "6s env.0.value",
-		" --  -- --shutdownTimeoutSeconds=7": "7s args.0", "DOTNET_SHUTDOWNTIMEOUTSECONDS=5s": "",
+		"A=1 -- dotnet -- --shutdownTimeoutSeconds=7": "7s args.0", "DOTNET_SHUTDOWNTIMEOUTSECONDS=5s": "",
 	}},
 	{istio, map[string]string{
 		"": "5s ", " --  -- terminationDrainDuration: 1m": "1m0s ", " --  -- terminationDrainDuration: [": "5s ",

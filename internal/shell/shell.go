@@ -4,6 +4,7 @@ package shell
 import (
 	"errors"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -81,15 +82,17 @@ func openings(script string) (count int) {
 	return count
 }
 
-// ErrTooLarge is for a script past the limits.
-var ErrTooLarge = errors.New("the script is too large to read")
+var (
+	errTooLarge = errors.New("the script is too large to read")
+	errMisread  = errors.New("the parser may have misread the script")
+)
 
-var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
+var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.KeepComments(true)) }}
 
 // Parse gives a script's statements; with an error, those before it.
 func Parse(script string, bash bool) (statements []*syntax.Stmt, err error) {
 	if len(script) > maxScriptBytes || openings(script) > maxOpenings {
-		return nil, ErrTooLarge
+		return nil, errTooLarge
 	}
 	language := syntax.LangPOSIX
 	if bash {
@@ -105,5 +108,27 @@ func Parse(script string, bash bool) (statements []*syntax.Stmt, err error) {
 			err = problem
 		}
 	}
+	if mayBeMisread(script, statements, err) {
+		return nil, errMisread
+	}
 	return statements, err
 }
+
+// mayBeMisread works round a fault of the parser: in a subshell, it takes the # of `$A#b` for the start of a comment.
+func mayBeMisread(script string, statements []*syntax.Stmt, err error) (misread bool) {
+	if !strings.Contains(script, "#") || !hashInWord.MatchString(script) {
+		return false
+	}
+	for _, statement := range statements {
+		syntax.Walk(statement, func(node syntax.Node) bool {
+			if comment, ok := node.(*syntax.Comment); ok {
+				at := min(int(comment.Pos().Offset()), len(script)-1)
+				misread = misread || hashInWord.MatchString(script[max(at-1, 0):at+1])
+			}
+			return true
+		})
+	}
+	return misread || err != nil
+}
+
+var hashInWord = regexp.MustCompile(`[^\s;&|(]#`)
