@@ -66,8 +66,11 @@ func (j *joined) addSubject(object *manifest.Object, id key, templatePath []stri
 			id.kind, id.name, strings.Join(containers, "."))
 	}
 	for i, container := range pod.Spec.Containers {
-		field := append(slices.Clip(containers), strconv.Itoa(i), "image")
-		if err := object.RefuseTemplate(container.Image, field...); err != nil {
+		field := append(slices.Clip(containers), strconv.Itoa(i))
+		if container.Name == "" {
+			return object.Errorf(field, "this container has no name; is there a stray - before it?")
+		}
+		if err := object.RefuseTemplate(container.Image, append(field, "image")...); err != nil {
 			return err
 		}
 	}

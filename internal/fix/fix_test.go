@@ -94,6 +94,28 @@ func TestEveryOtherByteStays(t *testing.T) {
 	}
 }
 
+func FuzzSecondRunChangesNothing(f *testing.F) {
+	archive, err := txtar.ParseFile("testdata/edits.txtar")
+	if err != nil {
+		f.Fatal(err)
+	}
+	for _, file := range archive.Files {
+		before, _, _ := sides(string(file.Data))
+		f.Add(before)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		file := manifest.Parse("f", []byte(text))
+		if _, err := check.Join(file.Objects, options); err != nil || file.Problems != nil {
+			return
+		}
+		fixed, result := run(t, text, options)
+		result.UseInputLines()
+		if again, _ := run(t, fixed, options); again != fixed {
+			t.Errorf("a second run turns %q into %q", fixed, again)
+		}
+	})
+}
+
 func TestDiffOfALongFileHasOnlyTheChanges(t *testing.T) {
 	const pods, addedPerPod = 300, 5
 	_, result := run(t, "\uFEFF"+strings.Repeat("apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  - name: a\n---\n", pods), options)
