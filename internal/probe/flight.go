@@ -76,7 +76,8 @@ func (f *flights) launch(ctx context.Context, c *client, settle time.Duration, k
 		}()
 	}
 	// An app that serves one request at a time never reads them all, so one is enough.
-	for limit := time.Now().Add(readLimit); !f.markUnread() && time.Now().Before(limit) && pause(ctx, time.Millisecond); {
+	for limit := time.Now().Add(readLimit); !f.markUnread() && time.Now().Before(limit) && ctx.Err() == nil; {
+		time.Sleep(time.Millisecond)
 	}
 	pause(ctx, settle)
 	f.markUnread()

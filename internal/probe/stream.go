@@ -69,7 +69,7 @@ func (c *client) openEvents(conn *connection, u *url.URL) (func() bool, error) {
 	if _, err := conn.Write(r.wire); err != nil {
 		return nil, err
 	}
-	response, err := conn.response(r)
+	response, err := conn.response(r) //nolint:bodyclose // Closing would read an endless body; the connection is closed instead.
 	if err != nil {
 		return nil, err
 	}

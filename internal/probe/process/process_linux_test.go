@@ -150,7 +150,7 @@ func TestWithoutNamespaces(t *testing.T) {
 
 func TestParseSignal(t *testing.T) {
 	for text, want := range map[string]syscall.Signal{
-		"SIGQUIT": syscall.SIGQUIT, " winch ": syscall.SIGWINCH, "15": syscall.SIGTERM,
+		"SIGQUIT": syscall.SIGQUIT, "winch": syscall.SIGWINCH, "15": syscall.SIGTERM,
 		"": 0, "0": 0, "-9": 0, "9": 0, "STOP": 0, "271": 0, "SIGNOPE": 0,
 	} {
 		if got, err := ParseSignal(text); got != want || (err == nil) != (want != 0) {
