@@ -26,18 +26,6 @@ var classOf = map[string]string{
 
 var oneOfEachClass = []string{"strict", "enforce", "audit", "default"}
 
-const rolloutCRD = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: rollouts.argoproj.io}
-spec:
-  group: argoproj.io
-  scope: Namespaced
-  names: {kind: Rollout, plural: rollouts}
-  versions:
-    - {name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
-`
-
 // expect checks that the one wanted validating entry is called, and that only a closed one refuses.
 func (r *recorder) expect(t *testing.T, name string, old, object *unstructured.Unstructured, wants string) {
 	t.Helper()
@@ -73,8 +61,7 @@ func (r *recorder) expectAll(t *testing.T, kind workload.Kind, cases []workloadC
 func TestEntriesWithTheWebhookDown(t *testing.T) {
 	t.Parallel()
 	plane := installed(t)
-	kubectl(t, plane, rolloutCRD, "apply", "-f", "-")
-	must(t, plane.Install()) // It waits for every CRD.
+	must(t, plane.InstallSchemaless("argoproj.io", "v1alpha1", "Rollout"))
 	for name := range classOf {
 		if name != "default" {
 			must(t, plane.Client.Create(t.Context(), &corev1.Namespace{

@@ -22,9 +22,9 @@ import (
 	"graceguard.io/graceguard/test/internal/repo"
 )
 
-func system(t *testing.T, line string) string {
+func system(t *testing.T, line string) {
 	t.Helper()
-	return node.Kubectl(t, append(strings.Fields(line), "-n", node.SystemNamespace)...)
+	node.Kubectl(t, append(strings.Fields(line), "-n", node.SystemNamespace)...)
 }
 
 func TestPlannedWorkGoesUnnoticed(t *testing.T) {
