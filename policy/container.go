@@ -34,8 +34,9 @@ type container struct {
 
 func containersOf(spec *corev1.PodSpec) []container {
 	containers := make([]container, 0, len(spec.Containers))
+	var timer hook.Timer
 	add := func(c *corev1.Container, list string, index int, role Role) {
-		timing := hook.Time(c)
+		timing := timer.Time(c)
 		hasHook := c.Lifecycle != nil && c.Lifecycle.PreStop != nil
 		containers = append(containers, container{spec: c, list: list, index: index, role: role, given: timing, written: timing, hasHook: hasHook})
 	}

@@ -1,9 +1,12 @@
 package policy
 
 import (
+	"fmt"
 	"math"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 func TestArithmetic(t *testing.T) {
@@ -70,9 +73,9 @@ func TestHooksThatAreNotPlainSleeps(t *testing.T) {
 }
 
 func TestLearnedValuesRaiseAndNeverDeny(t *testing.T) {
-	behind := func(in Input, delays ...time.Duration) Input {
+	behind := func(in Input, delays ...int) Input {
 		for _, delay := range delays {
-			in.Routes = append(in.Routes, Route{Field: Field{Kind: "Ingress", Name: "web"}, Delay: new(delay * time.Second)})
+			in.Routes = append(in.Routes, Route{Field: Field{Kind: "Ingress", Name: "web"}, Delay: new(time.Duration(delay) * time.Second)})
 		}
 		return in
 	}
@@ -91,4 +94,20 @@ func TestLearnedValuesRaiseAndNeverDeny(t *testing.T) {
 		"only if asked":   {measured(template(usual, 30), 50), "injected 53 app=35"},
 		"auto, floored":   {measured(template("dereg-delay=30; drain-p99=auto", 30).within("strict", "drain-p99=50"), 5), "injected 91 app=35"},
 	}.run(t)
+}
+
+func TestThePodsHooksShareABudget(t *testing.T) {
+	crowd := func(script string) []Container {
+		containers := make([]corev1.Container, 1000)
+		for i := range containers {
+			containers[i] = scripted(fmt.Sprint("c", i), script)
+		}
+		return Evaluate(template(usual, 30, containers...)).Containers
+	}
+	if last := crowd("sleep 40; kill 1")[999]; !last.Total.Known || last.Hold.Duration != 40*time.Second {
+		t.Errorf("everyday hooks must all be timed, but the last has %+v", last)
+	}
+	if costly := crowd("for i in $(seq 200); do sleep 1; done"); !costly[0].Total.Known || costly[999].Total.Known || costly[999].Hold.Known {
+		t.Errorf("the first has %+v, and the last %+v", costly[0], costly[999])
+	}
 }

@@ -55,16 +55,13 @@ type podSpec struct {
 	ReadinessGates        []corev1.PodReadinessGate `json:"readinessGates"`
 	ShareProcessNamespace *bool                     `json:"shareProcessNamespace"`
 	HostPID               bool                      `json:"hostPID"`
-	OS                    *corev1.PodOS             `json:"os"`
 }
 
 type container struct {
 	Name          string                         `json:"name"`
-	Image         string                         `json:"image"`
 	Command       []string                       `json:"command"`
 	Args          []string                       `json:"args"`
 	Env           []corev1.EnvVar                `json:"env"`
-	EnvFrom       []corev1.EnvFromSource         `json:"envFrom"`
 	Lifecycle     *corev1.Lifecycle              `json:"lifecycle"`
 	RestartPolicy *corev1.ContainerRestartPolicy `json:"restartPolicy"`
 	LivenessProbe probe                          `json:"livenessProbe"`
@@ -101,7 +98,7 @@ func (list *containers) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 			return err
 		}
 		*list = append(*list, corev1.Container{
-			Name: c.Name, Image: c.Image, Command: c.Command, Args: c.Args, Env: c.Env, EnvFrom: c.EnvFrom,
+			Name: c.Name, Command: c.Command, Args: c.Args, Env: c.Env,
 			Lifecycle: c.Lifecycle, RestartPolicy: c.RestartPolicy,
 			LivenessProbe: c.LivenessProbe.typed(), StartupProbe: c.StartupProbe.typed(),
 		})
@@ -128,7 +125,7 @@ func typedPod(m *metadata, s *podSpec) *corev1.PodTemplateSpec {
 	return &corev1.PodTemplateSpec{ObjectMeta: m.typed(), Spec: corev1.PodSpec{
 		Containers: s.Containers, InitContainers: s.InitContainers, RestartPolicy: s.RestartPolicy,
 		TerminationGracePeriodSeconds: s.Grace, ReadinessGates: s.ReadinessGates,
-		ShareProcessNamespace: s.ShareProcessNamespace, HostPID: s.HostPID, OS: s.OS,
+		ShareProcessNamespace: s.ShareProcessNamespace, HostPID: s.HostPID,
 	}}
 }
 

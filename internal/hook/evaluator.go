@@ -9,9 +9,10 @@ import (
 
 // Past these limits, the rest of a hook is unknown.
 const (
-	maxSteps = 4000
-	maxDepth = 100
-	maxNames = 48
+	maxSteps    = 4000
+	maxPodSteps = 8 * maxSteps
+	maxDepth    = 100
+	maxNames    = 48
 )
 
 type evaluator struct {

@@ -31,7 +31,13 @@ type Timing struct {
 }
 
 // Time reads a container's preStop hook. A container without one holds for exactly 0.
-func Time(container *corev1.Container) Timing {
+func Time(container *corev1.Container) Timing { return new(Timer).Time(container) }
+
+// Timer times the hooks of one pod. They share a budget, so that a thousand costly ones are still quickly unknown.
+type Timer struct{ steps int }
+
+// Time is like the function Time.
+func (t *Timer) Time(container *corev1.Container) Timing {
 	if container.Lifecycle == nil || container.Lifecycle.PreStop == nil {
 		return exactly(0)
 	}
@@ -39,7 +45,7 @@ func Time(container *corev1.Container) Timing {
 	case handler.Sleep != nil:
 		return plainSleep(time.Duration(min(max(handler.Sleep.Seconds, 0), maxSeconds)) * time.Second)
 	case handler.Exec != nil:
-		return timeExec(handler.Exec.Command, container.Env)
+		return t.timeExec(handler.Exec.Command, container.Env)
 	case handler.TCPSocket != nil:
 		timing := exactly(0)
 		timing.Defect = "the kubelet cannot run a tcpSocket hook; use a sleep, exec or httpGet action"
@@ -48,12 +54,12 @@ func Time(container *corev1.Container) Timing {
 	return Timing{}
 }
 
-func timeExec(argv []string, env []corev1.EnvVar) Timing {
+func (t *Timer) timeExec(argv []string, env []corev1.EnvVar) Timing {
 	if d, ok := everydaySleep(argv); ok {
 		return plainSleep(d)
 	}
-	e := evaluator{env: env, fuel: maxSteps}
-	end := e.program(begin(), argv).merged()
+	e := evaluator{env: env}
+	end := t.follow(&e, argv)
 	total := span{end.now.least, max(end.now.most, end.outputOpen)}
 	hold := span{min(total.least, end.servesUntil), min(total.most, end.stoppedBy)}
 
@@ -63,8 +69,7 @@ func timeExec(argv []string, env []corev1.EnvVar) Timing {
 	}
 	// `curl ... && sleep 60` surely runs for no time, but the grace period has to allow for the sleep.
 	if !total.exact() && e.slept && e.metFallibleStep {
-		again := evaluator{env: env, fuel: maxSteps, stepsSucceed: true}
-		timing.Total = max(timing.Total, again.program(begin(), argv).merged().now.least)
+		timing.Total = max(timing.Total, t.follow(&evaluator{env: env, stepsSucceed: true}, argv).now.least)
 	}
 	// A hook that holds in spite of a faulty command is judged by its numbers.
 	if hold.least == 0 {
@@ -75,6 +80,14 @@ func timeExec(argv []string, env []corev1.EnvVar) Timing {
 	}
 	timing.PlainSleep = e.slept && !e.hasEffect && hold.exact() && total.exact() && timing.Defect == ""
 	return timing
+}
+
+func (t *Timer) follow(e *evaluator, argv []string) state {
+	fuel := min(maxSteps, maxPodSteps-t.steps)
+	e.fuel = fuel
+	end := e.program(begin(), argv).merged()
+	t.steps += fuel - max(e.fuel, 0)
+	return end
 }
 
 // everydaySleep spares the commonest script, `sleep N`, the parser.
