@@ -1,0 +1,142 @@
+//go:build bench
+
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"graceguard.io/graceguard/internal/drainprofile"
+	"graceguard.io/graceguard/test/internal/observer"
+)
+
+var observedPods = flag.Int("observed-pods", 20000, "pods in BenchmarkObserve's cluster, at least 500")
+
+const (
+	observedReplicas = 10
+	observedBurst    = 500
+)
+
+// BenchmarkObserve starts observe on a full cluster, ends 500 pods together, and reports its peak memory.
+// The API server is real and the kubelet is simulated.
+func BenchmarkObserve(b *testing.B) {
+	plane := observer.NewPlane(b)
+	kubelet := observer.Kubelet{Client: plane.Client}
+	text, err := os.ReadFile("testdata/observed-pod.yaml")
+	observer.Must(b, err)
+	var template corev1.PodTemplateSpec
+	observer.Must(b, yaml.UnmarshalStrict(text, &template))
+
+	pods := make([]*corev1.Pod, *observedPods/observedReplicas*observedReplicas)
+	together(b, 4, len(pods)/observedReplicas, func(i int) error {
+		return deployObserved(b, kubelet, fmt.Sprintf("checkout-%d", i), *template.DeepCopy(), pods[i*observedReplicas:][:observedReplicas])
+	})
+	process := observer.Start(b, plane)
+	observer.Eventually(b, func() error {
+		if got := len(process.Metrics(b)["graceguard_unprotected_pods"].GetMetric()); got != len(pods)/observedReplicas {
+			return fmt.Errorf("it has judged %d workloads", got)
+		}
+		return nil
+	})
+	b.ReportMetric(peakMiB(b, process.PID()), "start-up-MiB")
+
+	// Half are whole workloads, and half are spread over as many as there are, as on a drained node.
+	burst, rest := slices.Clone(pods[:observedBurst/2]), pods[observedBurst/2:]
+	for i := range observedBurst / 2 {
+		burst = append(burst, rest[i*(len(rest)/(observedBurst/2))])
+	}
+	together(b, 50, len(burst), func(i int) error { return kubelet.Terminate(b.Context(), burst[i]) })
+	together(b, len(burst), len(burst), func(i int) error { return kubelet.Exit(b.Context(), burst[i], 39*time.Second, 0) })
+	observer.Eventually(b, func() error {
+		if got := process.Metrics(b).Sum("graceguard_terminations_total", nil); got < observedBurst {
+			return fmt.Errorf("it has counted %g pods", got)
+		}
+		return nil
+	})
+
+	var profiles drainprofile.List
+	observer.Must(b, plane.Client.List(b.Context(), &profiles))
+	lost := observedBurst
+	for _, profile := range profiles.Items {
+		lost -= profile.Status.Drained - profileHistory
+	}
+	if lost != 0 {
+		b.Errorf("%d of %d samples were lost", lost, observedBurst)
+	}
+	b.ReportMetric(float64(lost), "lost-samples")
+	b.ReportMetric(peakMiB(b, process.PID()), "peak-MiB")
+	b.ReportMetric(0, "ns/op")
+}
+
+// profileHistory fills each profile's window beforehand.
+const profileHistory = 100
+
+func deployObserved(b *testing.B, kubelet observer.Kubelet, name string, template corev1.PodTemplateSpec, pods []*corev1.Pod) error {
+	ctx, meta := b.Context(), metav1.ObjectMeta{Namespace: "default", Name: name}
+	selector := map[string]string{"app.kubernetes.io/name": name}
+	template.Labels["app.kubernetes.io/name"] = name
+	deployment := &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Selector: &metav1.LabelSelector{MatchLabels: selector}, Template: template}}
+	replicaSet, err := kubelet.Deploy(ctx, deployment)
+	if err != nil {
+		return err
+	}
+	for i := range pods {
+		if pods[i], err = kubelet.Run(ctx, replicaSet); err != nil {
+			return err
+		}
+	}
+
+	workload := drainprofile.Workload{Kind: "Deployment", Name: name, UID: deployment.UID}
+	profile := &drainprofile.DrainProfile{Spec: drainprofile.Spec{Workload: workload}}
+	profile.Namespace, profile.Name, profile.OwnerReferences = meta.Namespace, drainprofile.Name(workload), replicaSet.OwnerReferences
+	// Headless, since the API server's range has too few addresses.
+	service := &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{ClusterIP: "None", Selector: selector, Ports: []corev1.ServicePort{{Port: 8080}}}}
+	for _, object := range []client.Object{profile, service} {
+		if err := kubelet.Client.Create(ctx, object); err != nil {
+			return err
+		}
+	}
+	profile.Status = drainprofile.Status{
+		Drained: profileHistory, Samples: profileHistory, DrainP99Seconds: new(5.0), DeclaredDrainSeconds: new(12.0), Verdict: "ok",
+		Drains: slices.Repeat([]map[string]float64{{"app": 5}}, profileHistory),
+	}
+	return kubelet.Client.Status().Update(ctx, profile)
+}
+
+func together(b *testing.B, workers, pieces int, do func(int) error) {
+	var failure atomic.Pointer[error]
+	workqueue.ParallelizeUntil(b.Context(), workers, pieces, func(i int) {
+		if failure.Load() != nil {
+			return
+		}
+		if err := do(i); err != nil {
+			failure.Store(&err)
+		}
+	})
+	if err := failure.Load(); err != nil {
+		b.Fatal(*err)
+	}
+}
+
+func peakMiB(b *testing.B, pid int) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	observer.Must(b, err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kiB float64
+	_, err = fmt.Sscan(rest, &kiB)
+	observer.Must(b, err)
+	return kiB / 1024
+}
