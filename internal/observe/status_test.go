@@ -21,8 +21,8 @@ func samplesOf(n int, containers ...termination.Container) (samples []sample) {
 	return samples
 }
 
-func drained(name string, seconds time.Duration) termination.Container {
-	return termination.Container{Name: name, Role: policy.App, Outcome: termination.Drained, Drain: seconds * time.Second, HookKnown: true}
+func drained(name string, seconds int) termination.Container {
+	return termination.Container{Name: name, Role: policy.App, Outcome: termination.Drained, Drain: time.Duration(seconds) * time.Second, HookKnown: true}
 }
 
 func killed(role policy.Role) termination.Container {
