@@ -84,13 +84,13 @@ func (r *run) begin(ctx context.Context) (stamp string, err error) {
 	return r.Workload.Restart(patching, r.Client)
 }
 
-// warmUp lasts until a request that was sent after the warm-up time has ended, so that slow requests are in full flow.
+// warmUp waits for every request that was sent in the warm-up time, so that one pod which hangs is found too.
 func (r *run) warmUp(ctx context.Context) error {
 	enough := time.Now().Add(r.Warmup)
 	if err := until(ctx, func() bool {
 		r.tell("checking that requests succeed")
 		tally := r.traffic.Tally()
-		return tally.LastSent.After(enough) || tally.Failed > 0 && time.Now().After(enough)
+		return tally.EndedUpTo.After(enough) || tally.Failed > 0 && time.Now().After(enough)
 	}); err != nil {
 		return err
 	}

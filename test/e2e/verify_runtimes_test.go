@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"graceguard.io/graceguard/internal/verify/report"
 	"graceguard.io/graceguard/test/internal/node"
@@ -39,6 +40,7 @@ func TestVerifyRuntimes(t *testing.T) {
 			name, value, _ := strings.Cut(test.env, "=")
 			container := &app.Spec.Template.Spec.Containers[0]
 			container.Image, container.Env = test.image, []corev1.EnvVar{{Name: name, Value: value}}
+			container.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}
 			run := verifyDeployment(t, app, "/slow?ms=10000", "--rate=5", "--timeout=10m")
 			if test.cause == "" {
 				wantSegments(t, run.report(t, 0), test.segments)

@@ -65,13 +65,13 @@ func (t *trial) holdTooShort(failures []placed) advice {
 	}
 	need = max(need, p.Policy.Dereg.Duration)
 	sleep := (need + p.Policy.Margin.Duration + time.Second - 1).Truncate(time.Second)
-	change := fmt.Sprintf("Annotate the workload with %s=%s or more. The webhook or `graceguard fix` then sets a preStop sleep of %s.", annotation.DeregDelay, secs(need), secs(sleep))
+	change := fmt.Sprintf("Annotate the workload with `%s=%s` or more. The webhook or `graceguard fix` then sets a preStop sleep of %s.", annotation.DeregDelay, secs(need), secs(sleep))
 
 	if i := slices.IndexFunc(p.containers, func(c *container) bool { return c.Outcome == termination.HookFailed }); i >= 0 {
 		failed := p.containers[i]
 		return advice{
 			evidence + fmt.Sprintf(" The preStop hook of container %s did not hold, as happens to `sleep` in an image that lacks it.", failed.Name),
-			fmt.Sprintf("Use the native action, which needs nothing in the image: preStop: {sleep: {seconds: %.0f}}.", max(sleep, failed.declared.Hold.Duration).Seconds()),
+			fmt.Sprintf("Use the native action, which needs nothing in the image: `preStop: {sleep: {seconds: %.0f}}`.", max(sleep, failed.declared.Hold.Duration).Seconds()),
 		}
 	}
 	switch {
@@ -114,7 +114,7 @@ func (t *trial) drainCut(failures []placed) advice {
 	need := roundUp(max(longest, c.Idle))
 	return advice{
 		fmt.Sprintf("These requests were in flight when the %s grace period ended, %s after SIGTERM. Requests take up to %s.", secs(p.Termination.Grace), secs(c.Idle), secs(longest).Latency()),
-		fmt.Sprintf("Annotate the workload with %s=%s or more, and raise terminationGracePeriodSeconds to %.0f or leave it to the webhook.",
+		fmt.Sprintf("Annotate the workload with `%s=%s` or more, and raise terminationGracePeriodSeconds to %.0f or leave it to the webhook.",
 			annotation.DrainP99, secs(need), roundUp(c.held+need+p.Policy.Buffer.Duration).Seconds()),
 	}
 }
@@ -131,7 +131,7 @@ func newPodNotReady(failures []placed) advice {
 	case slices.ContainsFunc(failures, func(f placed) bool { return f.untargeted }):
 		return advice{
 			"For a time the target group had no healthy target: the old pods left it before a new one had passed its health checks.",
-			"Make the rollout wait for the load balancer: label the namespace elbv2.k8s.aws/pod-readiness-gate-inject=enabled, or set minReadySeconds.",
+			"Make the rollout wait for the load balancer: label the namespace `elbv2.k8s.aws/pod-readiness-gate-inject=enabled`, or set minReadySeconds.",
 		}
 	}
 	first := failures[0]
@@ -170,7 +170,7 @@ func (t *trial) slowDrain([]placed) advice {
 	}
 	return advice{
 		fmt.Sprintf("Container %s took %s to exit, but its grace period was derived from a drain of %s.", slowest.Name, secs(slowest.drain()), secs(slowest.declared.Drain.Duration)),
-		fmt.Sprintf("Annotate the workload with %s=%s or more, or with auto.", annotation.DrainP99, secs(roundUp(slowest.drain()))),
+		fmt.Sprintf("Annotate the workload with `%s=%s` or more, or with auto.", annotation.DrainP99, secs(roundUp(slowest.drain()))),
 	}
 }
 

@@ -162,7 +162,7 @@ func (t *trial) notes() []string {
 	if kept := len(t.Traffic.Failures); kept < t.Traffic.Failed {
 		note("Only the first %d failed requests were placed in time; the other %d were counted.", kept, t.Traffic.Failed-kept)
 	}
-	if due := t.Traffic.LastSent.Sub(t.Traffic.Start).Seconds() * float64(t.Plan.Rate()); t.Unfinished == "" && float64(t.Traffic.Requests) < 0.9*due-1 {
+	if due := t.Traffic.EndedUpTo.Sub(t.Traffic.Start).Seconds() * float64(t.Plan.Rate()); t.Unfinished == "" && float64(t.Traffic.Requests) < 0.9*due-1 {
 		note("This machine sent only %d of the %.0f requests that the rate asks for.", t.Traffic.Requests, due)
 	}
 	if t.Targets != nil && t.Targets.FailedPolls > 0 {

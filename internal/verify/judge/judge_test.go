@@ -37,7 +37,7 @@ var scenes = map[string]struct {
 	segments, causes, words string
 }{
 	"correct":        {scene{hook: sleep(8), lived: 10, grace: 30, annotations: drainOf("2s")}, "pass pass pass pass pass", "", "drain 2s (pod"},
-	"no hook":        {scene{lived: 0.1, grace: 30, fail: [2]float64{0.1, 2.95}}, "? fail pass pass fail", "hold-too-short", "dereg-delay=3s or more. The webhook or `graceguard fix` then sets a preStop sleep of 8s"},
+	"no hook":        {scene{lived: 0.1, grace: 30, fail: [2]float64{0.1, 2.95}}, "? fail pass pass fail", "hold-too-short", "dereg-delay=3s` or more. The webhook or `graceguard fix` then sets a preStop sleep of 8s"},
 	"no hook, lucky": {scene{lived: 0.1, grace: 30}, "? fail pass pass pass", "hold-too-short", "No request was lost"},
 	"short hook":     {scene{hook: sleep(3), lived: 3.1, grace: 30, fail: [2]float64{3.1, 9.5}}, "pass pass pass pass fail", "hold-too-short", "dereg-delay=10s"},
 	"not injected": {
@@ -50,7 +50,7 @@ var scenes = map[string]struct {
 		scene{lived: 0.1, grace: 30, fail: [2]float64{0.1, 0.5}, change: failures(2.5, 9, func(sent float64) float64 { return sent + 2 })},
 		"? fail pass pass fail", "hold-too-short", "no preStop hook",
 	},
-	"grace cuts":  {scene{hook: sleep(6), lived: 8, grace: 8, latency: 11 * time.Second, fail: [2]float64{-2.9, 2}, cut: true}, "pass pass fail fail fail", "drain-cut", "drain-p99=12s or more, and raise terminationGracePeriodSeconds to 24"},
+	"grace cuts":  {scene{hook: sleep(6), lived: 8, grace: 8, latency: 11 * time.Second, fail: [2]float64{-2.9, 2}, cut: true}, "pass pass fail fail fail", "drain-cut", "drain-p99=12s` or more, and raise terminationGracePeriodSeconds to 24"},
 	"app cuts":    {scene{hook: sleep(6), lived: 6.1, grace: 30, latency: 7 * time.Second, fail: [2]float64{-0.8, 2}, cut: true}, "pass pass pass pass fail", "drain-cut", "finish its requests on SIGTERM"},
 	"ignores":     {scene{hook: sleep(35), lived: 50, grace: 50}, "pass pass fail fail pass", "ignores-signal", "killed at the 50s deadline after 15s idle (3 of 3 pods)"},
 	"slow drain":  {scene{hook: sleep(5), lived: 17.2, grace: 30, annotations: drainOf("2s")}, "pass pass fail pass pass", "slow-drain", "drain-p99=13s"},

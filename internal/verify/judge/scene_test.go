@@ -62,7 +62,7 @@ func (s scene) evidence() Evidence {
 	plan, _ := load.NewPlan(load.Spec{URL: "http://shop.example.com/", Method: "GET", Rate: 50, Timeout: time.Minute})
 	evidence := Evidence{
 		Workload: rollout.Ref{Kind: workload.Deployment, Namespace: "shop", Name: "api"}, Plan: plan, Restarted: restart, Ended: at(60),
-		Traffic: load.Record{Start: at(-3), Tally: load.Tally{Requests: 3150, LastSent: at(60)}, P50: s.latency, P99: s.latency},
+		Traffic: load.Record{Start: at(-3), Tally: load.Tally{Requests: 3150, EndedUpTo: at(60)}, P50: s.latency, P99: s.latency},
 	}
 	for i, deleted := range []float64{2, 4, 6} {
 		evidence.OldPods = append(evidence.OldPods, s.oldPod(fmt.Sprint("old-", i), deleted))

@@ -55,11 +55,11 @@ func (t *trial) overPods(name report.SegmentName, judgePod func(*pod) verdict) r
 		return judgePod(p)
 	})
 	overall := worst(verdicts)
-	if overall.status != report.Pass {
+	if overall.status != report.Pass && len(t.pods) > 1 {
 		alike := slices.DeleteFunc(verdicts, func(v verdict) bool {
 			return v.status != overall.status || v.status == report.NotMeasured && v.size == 0 && v.detail != overall.detail
 		})
-		overall.detail += fmt.Sprintf(" (%d of %s)", len(alike), report.Count(len(t.pods), "pod"))
+		overall.detail += fmt.Sprintf(" (%d of %d pods)", len(alike), len(t.pods))
 	}
 	return report.Segment{Name: name, Status: overall.status, Detail: overall.detail}
 }
@@ -154,7 +154,7 @@ func (p *pod) drainOf(c *container) verdict {
 	case within && declared.Known:
 		return judged(report.Pass, took, "each app exited by itself within %s; it may take %s", secs(took), allowed)
 	case within:
-		return judged(report.Pass, took, "each app exited by itself within %s, less than the buffer alone; no drain is declared", secs(took))
+		return judged(report.Pass, took, "each app exited by itself within %s; no drain is declared", secs(took))
 	case !c.HookKnown:
 		return judged(report.NotMeasured, took, "container %s exited by itself, but its drain cannot be told from its hook", c.Name)
 	case !declared.Known:

@@ -130,10 +130,21 @@ func TestRecordIsBounded(t *testing.T) {
 	start := time.Now()
 	recorder := newRecorder(start)
 	for i := range 3 * MaxFailures {
-		recorder.add(&vegeta.Result{Timestamp: start.Add(time.Duration(i) * time.Microsecond), Code: http.StatusBadGateway})
+		recorder.add(&vegeta.Result{Seq: uint64(i), Timestamp: start.Add(time.Duration(i) * time.Microsecond), Code: http.StatusBadGateway})
 	}
-	if record := recorder.snapshot(); record.Failed != 3*MaxFailures || len(record.Failures) != MaxFailures || len(record.Buckets) != 1 {
+	if record := recorder.snapshot(); record.Failed != 3*MaxFailures || len(record.Failures) != MaxFailures || len(record.Buckets) != 1 || len(recorder.overtakers) != 0 {
 		t.Errorf("%d failed, %d kept, %d buckets", record.Failed, len(record.Failures), len(record.Buckets))
+	}
+}
+
+func TestARequestThatHangsHoldsTheTallyBack(t *testing.T) {
+	start := time.Now()
+	recorder := newRecorder(start)
+	for _, step := range []struct{ ends, endedUpTo time.Duration }{{0, 0}, {2, 0}, {3, 0}, {1, 3}} {
+		recorder.add(&vegeta.Result{Seq: uint64(step.ends), Timestamp: start.Add(step.ends), Code: http.StatusOK})
+		if got := recorder.EndedUpTo.Sub(start); got != step.endedUpTo {
+			t.Errorf("after request %d: got %d, want %d", step.ends, got, step.endedUpTo)
+		}
 	}
 }
 

@@ -23,8 +23,8 @@ type Tally struct {
 	Requests, Failed int
 	// LastFailure is when the latest failed request ended.
 	LastFailure time.Time
-	// LastSent is when the youngest of the ended requests was sent.
-	LastSent time.Time
+	// EndedUpTo says that all requests which were sent until then have ended.
+	EndedUpTo time.Time
 }
 
 // Record is how the requests ended. Its size depends on the length of the run and not on the rate.
@@ -54,10 +54,13 @@ type Failure struct {
 type recorder struct {
 	Record
 	latencies vegeta.LatencyMetrics
+	// oldest numbers the first request that has not ended. overtakers has when the later ones that have were sent.
+	oldest     uint64
+	overtakers map[uint64]time.Time
 }
 
 func newRecorder(start time.Time) recorder {
-	return recorder{Record: Record{Start: start, Answers: map[int]int{}}}
+	return recorder{Record: Record{Start: start, Answers: map[int]int{}}, overtakers: map[uint64]time.Time{}}
 }
 
 func (r *recorder) add(result *vegeta.Result) {
@@ -68,8 +71,10 @@ func (r *recorder) add(result *vegeta.Result) {
 	bucket := &r.Buckets[index]
 	bucket.Requests++
 	r.Requests++
-	if result.Timestamp.After(r.LastSent) {
-		r.LastSent = result.Timestamp
+	r.overtakers[result.Seq] = result.Timestamp
+	for ; !r.overtakers[r.oldest].IsZero(); r.oldest++ {
+		r.EndedUpTo = r.overtakers[r.oldest]
+		delete(r.overtakers, r.oldest)
 	}
 	if result.Code != 0 && result.Code < http.StatusInternalServerError {
 		r.Answers[int(result.Code)]++

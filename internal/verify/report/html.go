@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -53,11 +54,25 @@ func (p page) between(from, to Seconds) template.CSS {
 
 func (p page) Ticks() []Seconds { return p.span.ticks(12) }
 
+type span struct {
+	Text string
+	Code bool
+}
+
+// Spans cuts a message at its backquotes, which mark what to type.
+func (page) Spans(message string) []span {
+	var spans []span
+	for i, text := range strings.Split(message, "`") {
+		spans = append(spans, span{text, i%2 == 1})
+	}
+	return spans
+}
+
 func (page) TimesLegend() string { return timesLegend }
 
 func (p page) ListedFailures() []Failure { return p.Failures[:min(len(p.Failures), maxListedFailures)] }
 
-// Idle is the time that all containers together spent waiting to be killed.
+// Idle is the time that all pods together spent waiting to be killed.
 func (p page) Idle() Seconds {
 	var idle Seconds
 	for _, pod := range p.Pods {
@@ -92,11 +107,7 @@ func (p page) containerShapes(pod Pod, container Container) []shape {
 	var shapes []shape
 	for _, part := range pod.parts(container) {
 		title := fmt.Sprintf("%s %s", part.name, part.to-part.from)
-		bar := shape{Class: "bar " + part.name, Title: title, Place: p.between(part.from, part.to)}
-		if p.span.share(part.to)-p.span.share(part.from) > 0.075 { // Else the words would not fit.
-			bar.Label = title
-		}
-		shapes = append(shapes, bar)
+		shapes = append(shapes, shape{Class: "bar " + part.name, Label: title, Title: title, Place: p.between(part.from, part.to)})
 	}
 	if container.Killed {
 		return p.withMark(shapes, "killed", "killed", container.Exited)

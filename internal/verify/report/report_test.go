@@ -26,8 +26,11 @@ func sample(suffix string) *Report {
 		RestartedAt: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), Duration: seconds(30),
 		Load: Load{Method: "GET", URL: "https://shop.example.com/?a=1&b=2" + suffix, HeaderNames: []string{"Authorization"}, Rate: 50, Requests: 1600, Failed: 1, P50: seconds(0.004), P99: seconds(0.012), Max: seconds(0.02)},
 		Segments: []Segment{
-			{PreStop, Pass, "each pod lived through its hold"}, {Deregistration, NotMeasured, "not deleted yet"},
-			{Drain, Fail, "container app" + suffix + " was still running"}, {Grace, Fail, "killed"}, {EndToEnd, Fail, "1 × HTTP 502"},
+			{PreStop, Pass, "each pod lived through its hold"},
+			{Deregistration, NotMeasured, "not deleted yet"},
+			{Drain, Fail, "container app" + suffix + " was still running"},
+			{Grace, Fail, "killed"},
+			{EndToEnd, Fail, "1 × HTTP 502"},
 		},
 		Diagnoses:   []Diagnosis{{DrainCut, 1, "It was in flight." + suffix, "Raise the grace period." + suffix}},
 		Notes:       []string{"A poll failed." + suffix},

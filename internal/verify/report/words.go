@@ -115,8 +115,8 @@ func (a axis) share(at Seconds) float64 {
 // ticks returns at most limit round times from the restart on.
 func (a axis) ticks(limit int) []Seconds {
 	var step Seconds
-	for _, seconds := range []time.Duration{1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200} {
-		if step = Seconds(seconds * time.Second); int((a.to-a.from)/step) < limit {
+	for _, seconds := range []int{1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200} {
+		if step = Seconds(time.Duration(seconds) * time.Second); int((a.to-a.from)/step) < limit {
 			break
 		}
 	}
