@@ -2,6 +2,7 @@ package observe
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"graceguard.io/graceguard/internal/annotation"
@@ -55,13 +56,26 @@ func (s sample) killAdvice(c termination.Container) string {
 	}
 	text := fmt.Sprintf("Container %s was killed at the %s deadline, after a hold of %s and %s idle since SIGTERM. If it ignores the signal, add a handler",
 		c.Name, annotation.Seconds(s.Grace), annotation.Seconds(c.Hold), idle)
-	if least := (c.Hold + s.buffer).Truncate(time.Second) + time.Second; c.Role == policy.App && least < s.Grace {
-		text += fmt.Sprintf(", or save %s a pod with a lower grace: terminationGracePeriodSeconds %.0f and drain-p99 0", annotation.Seconds(s.Grace-least), least.Seconds())
+	// A bare value would set the drain of every app container, and of no sidecar.
+	var key string
+	if c.Role != policy.App || slices.ContainsFunc(s.Containers, func(other termination.Container) bool { return other.Role == policy.App && other.Name != c.Name }) {
+		key = c.Name + "="
 	}
-	longer := annotation.Seconds(2 * c.Idle)
-	if c.Role != policy.App {
-		longer = c.Name + "=" + longer
+	if least := s.leastGrace(); c.Role == policy.App && c.Outcome == termination.Killed && least < s.Grace {
+		text += fmt.Sprintf(", or save %s a pod with a lower grace: terminationGracePeriodSeconds %.0f and drain-p99 %s0",
+			annotation.Seconds(s.Grace-least), least.Seconds(), key)
 	}
 	return text + fmt.Sprintf(". If it was still working, it needs more than %s: declare a longer %s, such as %s, until the profile shows its real drain. A kill never raises auto.",
-		idle, annotation.DrainP99, longer)
+		idle, annotation.DrainP99, key+annotation.Seconds(2*c.Idle))
+}
+
+// leastGrace still lets the other apps drain, and is admitted with the hold that the pod should have.
+func (s sample) leastGrace() time.Duration {
+	var end time.Duration
+	for _, c := range s.Containers {
+		if c.Role == policy.App {
+			end = max(end, max(c.Hold, s.hold)+c.Drain)
+		}
+	}
+	return (end + s.buffer).Truncate(time.Second) + time.Second
 }

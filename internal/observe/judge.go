@@ -39,12 +39,12 @@ func (s subject) String() string { return s.Kind + " " + s.namespace + "/" + s.N
 type judgement struct {
 	managed, audited, unprotected bool
 	// workload is zero for a pod that has none. direct says that it is the pod's own controller.
-	workload  drainprofile.Workload
-	direct    bool
-	timelines []policy.Container
-	declared  declaredDrains
-	buffer    time.Duration
-	made      time.Time
+	workload     drainprofile.Workload
+	direct       bool
+	timelines    []policy.Container
+	declared     declaredDrains
+	hold, buffer time.Duration
+	made         time.Time
 }
 
 func (j *judgement) subject(p *pod) subject {
@@ -66,6 +66,7 @@ func (o *observer) judge(ctx context.Context, p *pod) *judgement {
 	}
 	j.audited, j.unprotected = result.Mode == annotation.Audit, result.Unprotected
 	j.timelines, j.declared, j.buffer = result.Containers, declaredDrains{}, result.Buffer.Duration
+	j.hold = (result.Dereg.Duration + result.Margin.Duration + time.Second - 1).Truncate(time.Second)
 	for _, container := range result.Containers {
 		if container.Role == policy.App && container.Drain.Known {
 			j.declared[container.Name] = container.Drain.Duration.Seconds()

@@ -38,8 +38,8 @@ type sample struct {
 	seen     time.Time
 	subject  subject
 	declared declaredDrains
-	// buffer is the pod's, for the advice on a kill.
-	buffer time.Duration
+	// hold and buffer are what the policy asks of the pod, for the advice on a kill.
+	hold, buffer time.Duration
 }
 
 // id is the 48 random bits that end a UID.

@@ -82,12 +82,27 @@ func TestCountSkipsRepeatsAndStaysBounded(t *testing.T) {
 }
 
 func TestKillAdviceOffersOnlyWhatWorks(t *testing.T) {
-	tight := samplesOf(1, killed(policy.App))[0]
-	tight.buffer = 24 * time.Second
-	if advice := tight.notices()[0].message; strings.Contains(advice, "lower grace") {
-		t.Errorf("no lower grace would be admitted, but: %s", advice)
-	}
-	if advice := samplesOf(1, killed(policy.Sidecar))[0].notices()[0].message; !strings.Contains(advice, "such as stuck=50s") {
-		t.Errorf("a sidecar's drain counts only by name, but: %s", advice)
+	const noLowerGrace = "add a handler. If"
+	unhooked, worker := killed(policy.App), drained("worker", 10)
+	unhooked.Hold, worker.Hold = 0, 35*time.Second
+	hookFailed := unhooked
+	hookFailed.Outcome = termination.HookFailed
+
+	for name, test := range map[string]struct {
+		containers []termination.Container
+		hold       time.Duration
+		want       string
+	}{
+		"grace is at its least": {[]termination.Container{killed(policy.App)}, 54 * time.Second, noLowerGrace},
+		"the hook failed too":   {[]termination.Container{hookFailed}, 0, noLowerGrace},
+		"the hook is missing":   {[]termination.Container{unhooked}, 35 * time.Second, "terminationGracePeriodSeconds 41 and drain-p99 0."},
+		"another app drains":    {[]termination.Container{killed(policy.App), worker}, 0, "terminationGracePeriodSeconds 51 and drain-p99 stuck=0."},
+		"a sidecar":             {[]termination.Container{killed(policy.Sidecar)}, 0, "such as stuck=50s"},
+	} {
+		s := samplesOf(1, test.containers...)[0]
+		s.hold = test.hold
+		if advice := s.notices()[0].message; !strings.Contains(advice, test.want) {
+			t.Errorf("%s: want %q in: %s", name, test.want, advice)
+		}
 	}
 }

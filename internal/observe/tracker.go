@@ -152,7 +152,7 @@ func (t *tracker) take(now time.Time) (samples []sample) {
 		delete(t.ending, e.Last().UID)
 		samples = append(samples, sample{
 			Pod: e.Classify(e.timelines, e.events), uid: e.Last().UID, seen: e.over,
-			subject: e.subject, declared: e.declared, buffer: e.buffer,
+			subject: e.subject, declared: e.declared, hold: e.hold, buffer: e.buffer,
 		})
 		return true
 	})
