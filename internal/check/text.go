@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"graceguard.io/graceguard/internal/printable"
 	"graceguard.io/graceguard/policy"
 )
 
@@ -30,15 +31,15 @@ func (r Report) WriteText(out io.Writer, colour bool) error {
 		if w.Verdict == policy.Skipped && len(w.Findings) == 0 {
 			continue
 		}
-		fmt.Fprintf(buffered, "%s: %s%s\n", Printable(w.prefix()+w.title()), paint(w.status()), Printable(w.detail()))
+		fmt.Fprintf(buffered, "%s: %s%s\n", printable.Line(w.prefix()+w.title()), paint(w.status()), printable.Line(w.detail()))
 		for _, f := range w.Findings {
-			fmt.Fprintf(buffered, "  %s%s: %s [%s]\n", Printable(f.prefix()), paint(string(f.Severity)), Printable(f.Message), f.Rule)
+			fmt.Fprintf(buffered, "  %s%s: %s [%s]\n", printable.Line(f.prefix()), paint(string(f.Severity)), printable.Line(f.Message), f.Rule)
 		}
 		if len(w.Timeline) > 0 {
 			fmt.Fprintln(buffered)
 		}
 		for _, line := range w.Timeline {
-			fmt.Fprintln(buffered, "  "+Printable(line))
+			fmt.Fprintln(buffered, "  "+printable.Line(line))
 		}
 		fmt.Fprintln(buffered)
 	}
@@ -109,14 +110,4 @@ func plural(count int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(count) + " " + noun
-}
-
-// Printable replaces what a terminal would act on, line breaks included.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if strconv.IsGraphic(r) {
-			return r
-		}
-		return '\uFFFD'
-	}, text)
 }

@@ -12,6 +12,7 @@ import (
 	"graceguard.io/graceguard/internal/check"
 	"graceguard.io/graceguard/internal/fix"
 	"graceguard.io/graceguard/internal/manifest"
+	"graceguard.io/graceguard/internal/printable"
 )
 
 func newFix(streams genericiooptions.IOStreams) *cobra.Command {
@@ -96,7 +97,7 @@ func writeDiffs(out io.Writer, files []fix.File) error {
 
 func tellOutcome(out io.Writer, result fix.Result, filter, written bool) {
 	for _, left := range result.Unfixed {
-		fmt.Fprintln(out, check.Printable(fmt.Sprintf("%s:%d: %s: not fixed: %s", left.File, left.Line, left.Workload, left.Message)))
+		fmt.Fprintln(out, printable.Line(fmt.Sprintf("%s:%d: %s: not fixed: %s", left.File, left.Line, left.Workload, left.Message)))
 	}
 	switch {
 	case filter:
@@ -106,7 +107,7 @@ func tellOutcome(out io.Writer, result fix.Result, filter, written bool) {
 		fmt.Fprintln(out, "Nothing to change.")
 	case written:
 		for _, file := range result.Files {
-			fmt.Fprintln(out, "Wrote", check.Printable(file.Name))
+			fmt.Fprintln(out, "Wrote", printable.Line(file.Name))
 		}
 	default:
 		fmt.Fprintln(out, "No file was changed; --write makes these changes.")

@@ -14,6 +14,7 @@ import (
 	"graceguard.io/graceguard/config"
 	"graceguard.io/graceguard/internal/check"
 	"graceguard.io/graceguard/internal/manifest"
+	"graceguard.io/graceguard/internal/printable"
 )
 
 var errNoWorkload = errors.New("found no workload or pod in the input")
@@ -61,13 +62,13 @@ func readManifests(cmd *cobra.Command, streams genericiooptions.IOStreams, paths
 		if len(skipped) > mostNames {
 			names += fmt.Sprintf(" and %d more", len(skipped)-mostNames)
 		}
-		fmt.Fprintln(streams.ErrOut, "Not manifests, so left out:", check.Printable(names))
+		fmt.Fprintln(streams.ErrOut, "Not manifests, so left out:", printable.Line(names))
 	}
 	subjects, joinErr := check.Join(input.Objects(), options)
 	if err := errors.Join(readErr, joinErr); err != nil {
 		lines := []string{"the input has problems:"}
 		for _, problem := range manifest.Problems(err) {
-			lines = append(lines, check.Printable(problem.Error()))
+			lines = append(lines, printable.Line(problem.Error()))
 		}
 		return nil, nil, errors.New(strings.Join(lines, "\n"))
 	}

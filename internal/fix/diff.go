@@ -8,14 +8,14 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"graceguard.io/graceguard/internal/check"
 	"graceguard.io/graceguard/internal/manifest"
+	"graceguard.io/graceguard/internal/printable"
 )
 
 // WriteDiff prints the change in the unified format, as git apply takes it.
 func (f File) WriteDiff(out io.Writer) error {
 	before, edits := f.edits()
-	name := check.Printable(f.Name)
+	name := printable.Line(f.Name)
 	diff, err := udiff.ToUnified(path.Join("a", name), path.Join("b", name), before, edits, udiff.DefaultContextLines)
 	if err == nil {
 		_, err = io.WriteString(out, diff)
