@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"strconv"
@@ -95,35 +96,47 @@ func (e *evaluator) forLoop(s state, c *syntax.ForClause) outcome {
 	return o.or(succeeds(left))
 }
 
-var bracePattern = regexp.MustCompile(`^\{(0|[1-9]\d*)\.\.([1-9]\d*)\}$`)
+var bracePattern = regexp.MustCompile(`^\{(\d+)\.\.(\d+)(?:\.\.([1-9]\d*))?\}$`)
 
+// braceRange gives the words of {FIRST..LAST} or {FIRST..LAST..STEP}, or nil. Unlike seq, it counts down by itself.
 func braceRange(words []*syntax.Word) []string {
 	if len(words) != 1 {
 		return nil
 	}
-	if match := bracePattern.FindStringSubmatch(words[0].Lit()); match != nil {
-		return sequence(match[1:])
+	match := bracePattern.FindStringSubmatch(words[0].Lit())
+	if match == nil {
+		return nil
 	}
-	return nil
+	first, _ := integer(match[1])
+	last, _ := integer(match[2])
+	step := cmp.Or(match[3], "1")
+	if first > last {
+		step = "-" + step
+	}
+	return sequence([]string{match[1], step, match[2]})
 }
 
 const maxSequence = 1000
 
-// sequence gives what `seq LAST` or `seq FIRST LAST` prints, or nil.
+// sequence gives what `seq [FIRST [STEP]] LAST` prints, or nil.
 func sequence(args []string) []string {
-	if len(args) == 1 {
-		args = []string{"1", args[0]}
-	}
-	if len(args) != 2 {
+	switch len(args) {
+	case 1:
+		args = []string{"1", "1", args[0]}
+	case 2:
+		args = []string{args[0], "1", args[1]}
+	case 3:
+	default:
 		return nil
 	}
 	first, firstOK := integer(args[0])
-	last, lastOK := integer(args[1])
-	if !firstOK || !lastOK || last-first >= maxSequence {
+	step, stepOK := integer(args[1])
+	last, lastOK := integer(args[2])
+	if !firstOK || !stepOK || !lastOK || step == 0 || (last-first)/step >= maxSequence {
 		return nil
 	}
-	numbers := make([]string, 0, max(last-first+1, 0))
-	for n := first; n <= last; n++ {
+	numbers := []string{}
+	for n := first; step > 0 && n <= last || step < 0 && n >= last; n += step {
 		numbers = append(numbers, strconv.FormatInt(n, 10))
 	}
 	return numbers
