@@ -40,9 +40,11 @@ func (e *evaluator) redirected(s state, statement *syntax.Stmt) outcome {
 	return e.command(s, statement.Cmd).or(refused)
 }
 
-// isPipeName guesses at a named pipe, which blocks until its reader comes.
+// isPipeName guesses at a named pipe. It blocks until its reader comes, and servers such as uWSGI take orders by one.
 func isPipeName(file string) bool {
-	return strings.Contains(file, "fifo") || strings.Contains(file, "pipe")
+	file = strings.ToLower(file)
+	return strings.Contains(file, "fifo") || strings.Contains(file, "pipe") || strings.Contains(file, "uwsgi") ||
+		strings.HasSuffix(file, "/control") // runit, daemontools and s6
 }
 
 func commandName(statement *syntax.Stmt) string {

@@ -109,7 +109,12 @@ func (e *evaluator) utility(s state, argv []string) outcome {
 			return mayFail(s)
 		}
 		return test(s, args[:len(args)-1])
-	case "touch", "mkdir", "chmod", "logger", "tee":
+	case "touch", "tee":
+		if slices.ContainsFunc(args, isPipeName) {
+			return e.opaque(s)
+		}
+		return e.step(s)
+	case "mkdir", "chmod", "logger":
 		return e.step(s)
 	case "ls", "pidof", "pgrep", "ps", "which", "basename", "dirname":
 		return mayFail(s)
