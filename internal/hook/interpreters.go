@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"strings"
@@ -15,9 +16,14 @@ var interpreterSleeps = []struct {
 }{
 	{"python", regexp.MustCompile(`^-c (?:import time\s*[;\n]\s*time\.|from time import sleep\s*[;\n]\s*)sleep\(([\d.]+)\);?\s*$`), time.Second},
 	{"node", regexp.MustCompile(`^(?:-e|--eval) setTimeout\((?:function ?\(\)|\(\) ?=>) ?\{ ?\}, ?([1-9]\d{0,8})\);?\s*$`), time.Millisecond},
+	{"perl", sleepCall, time.Second},
+	{"ruby", sleepCall, time.Second},
+	{"php", regexp.MustCompile(`^-r sleep\(([1-9]\d*)\);\s*$`), time.Second},
 	{"powershell", powerShell(`(?:-s(?:econds)? )?(\d+)`), time.Second},
 	{"powershell", powerShell(`-m(?:illiseconds)? (\d+)`), time.Millisecond},
 }
+
+var sleepCall = regexp.MustCompile(`^-e sleep(?: ([1-9]\d*)|\(([1-9]\d*)\));?\s*$`)
 
 func powerShell(arguments string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^(?:-(?:noprofile|nologo|noninteractive) )*-c(?:ommand)? (?:start-)?sleep ` + arguments + `;?\s*$`)
@@ -34,7 +40,7 @@ func interpreterSleep(argv []string) (time.Duration, bool) {
 			continue
 		}
 		if match := form.pattern.FindStringSubmatch(strings.Join(argv[1:], " ")); match != nil {
-			d, ok := parseInterval(match[1])
+			d, ok := parseInterval(cmp.Or(match[1:]...))
 			return d / (time.Second / form.unit), ok
 		}
 	}

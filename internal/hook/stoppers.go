@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 // stopper follows the programs that tell a server to stop. Only a sure stop makes a hold exact, and so able to deny.
@@ -13,6 +14,9 @@ func (e *evaluator) stopper(s state, argv []string) outcome {
 	case "kill":
 		return e.kill(s, args)
 	case "pkill", "killall":
+		if len(args) == 2 && args[0] == "-0" {
+			return mayFail(s) // it only asks whether the process runs
+		}
 		if slices.Contains(args, "-w") || slices.Contains(args, "--wait") || !allKnown(args) {
 			break
 		}
@@ -27,7 +31,8 @@ func (e *evaluator) stopper(s state, argv []string) outcome {
 			return e.opaque(s.stopped())
 		}
 	case "kong":
-		if slices.Equal(args, []string{"quit"}) {
+		if wait, ok := kongQuit(args); ok {
+			s.now = s.now.plus(wait)
 			return e.opaque(s.stopped())
 		}
 	case "curl", "wget":
@@ -36,6 +41,16 @@ func (e *evaluator) stopper(s state, argv []string) outcome {
 		}
 	}
 	return e.opaque(s)
+}
+
+// kongQuit reads `quit` and `quit --wait=N`, the hook of Kong's chart, which serves for N seconds first.
+func kongQuit(args []string) (wait time.Duration, ok bool) {
+	line := strings.Replace(strings.Join(args, " "), "=", " ", 1)
+	seconds, ok := integer(strings.TrimPrefix(line, "quit --wait "))
+	if ok && seconds >= 0 && len(args) > 1 {
+		return time.Duration(min(seconds, maxSeconds)) * time.Second, true
+	}
+	return 0, line == "quit"
 }
 
 func follows(args []string, option string, values ...string) bool {
