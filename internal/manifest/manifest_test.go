@@ -90,6 +90,7 @@ func TestProblemsNameTheirLine(t *testing.T) {
 		"template in quotes":  {head + "a: \"{{ include \"x\" . }}\"\n", []string{"this is an unrendered template"}},
 		"no template":         {pod + "data: |\n  {{ if .x }}\na: b: c\n", []string{"f:7: invalid YAML"}},
 		"stray separator":     {pod + "---\nspec: {}\n", []string{"f:6: this document has no apiVersion and kind"}},
+		"missing separator":   {pod + pod, []string{"f:6: this document already has a kind, on line 2"}},
 		"text on a separator": {pod + "--- x\n", []string{"f:5: kubectl allows only a comment"}},
 		"text after the end":  {pod + "...\n" + pod, []string{"f:6: invalid YAML"}},
 		"no kind":             {"apiVersion: v1\nmetadata: {}\n", []string{"f:1: this object needs both"}},

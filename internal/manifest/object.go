@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -69,9 +70,23 @@ func (o *Object) RefuseTemplate(value string, path ...string) error {
 func (f *File) addDocument(root *Node, encoded []byte) {
 	switch {
 	case string(encoded) == "null", string(encoded) == "{}":
+	case root.Shape == Mapping && f.refuseSecondKind(root):
 	case root.Shape != Mapping || !f.addObject(root, encoded, metav1.TypeMeta{}):
 		f.strays = append(f.strays, int(root.Start))
 	}
+}
+
+// refuseSecondKind finds two objects with no separator between them. They read as the second, and the first is lost.
+func (f *File) refuseSecondKind(root *Node) bool {
+	isKind := func(entry Node) bool { return entry.Key == "kind" }
+	first := slices.IndexFunc(root.Children, isKind)
+	rest := root.Children[first+1:]
+	second := slices.IndexFunc(rest, isKind)
+	if second >= 0 {
+		f.problem(int(rest[second].KeyStart), "this document already has a kind, on line %d; is a --- missing between two objects?",
+			f.line(int(root.Children[first].KeyStart)))
+	}
+	return second >= 0
 }
 
 // addObject reports whether the value is meant as a Kubernetes object. The items of a typed list imply their type.
