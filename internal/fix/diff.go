@@ -2,7 +2,8 @@ package fix
 
 import (
 	"io"
-	"path"
+	"os"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -15,12 +16,21 @@ import (
 // WriteDiff prints the change in the unified format, as git apply takes it.
 func (f File) WriteDiff(out io.Writer) error {
 	before, edits := f.edits()
-	name := printable.Line(f.Name)
-	diff, err := udiff.ToUnified(path.Join("a", name), path.Join("b", name), before, edits, udiff.DefaultContextLines)
+	name := printable.Line(nameInDiff(f.Name))
+	diff, err := udiff.ToUnified("a/"+name, "b/"+name, before, edits, udiff.DefaultContextLines)
 	if err == nil {
 		_, err = io.WriteString(out, diff)
 	}
 	return err
+}
+
+// nameInDiff leads from the working folder, where the diff will be applied.
+func nameInDiff(name string) string {
+	here, _ := os.Getwd()
+	if relative, err := filepath.Rel(here, name); err == nil && filepath.IsAbs(name) {
+		return relative
+	}
+	return filepath.Clean(name)
 }
 
 // edits compares object by object: past a few dozen differences, the library gives up and replaces all that is left.

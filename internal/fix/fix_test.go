@@ -129,6 +129,19 @@ func TestDiffOfALongFileHasOnlyTheChanges(t *testing.T) {
 	}
 }
 
+func TestDiffNamesLeadFromTheWorkingFolder(t *testing.T) {
+	here := t.TempDir()
+	t.Chdir(here)
+	_, result := run(t, "{apiVersion: v1, kind: Pod, spec: {containers: [{name: a}]}}", options)
+	for name, want := range map[string]string{"./k8s/a.yaml": "k8s/a.yaml", here + "/k8s/a.yaml": "k8s/a.yaml", "../a.yaml": "../a.yaml"} {
+		var diff strings.Builder
+		result.Files[0].Name = name
+		if err := result.Files[0].WriteDiff(&diff); err != nil || !strings.HasPrefix(diff.String(), "--- a/"+want+"\n+++ b/"+want+"\n") {
+			t.Errorf("%s: got %v and\n%s", name, err, &diff)
+		}
+	}
+}
+
 func TestBytesThatAreNotUTF8AreNotLost(t *testing.T) {
 	const text = "# caf\xe9\n{apiVersion: v1, kind: Pod, spec: {containers: [{name: a}]}}"
 	got, result := run(t, text, options)
