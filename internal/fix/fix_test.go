@@ -63,6 +63,7 @@ func TestEveryOtherByteStays(t *testing.T) {
 	saves := map[string]func(string) string{
 		"as typed":         func(s string) string { return s },
 		"CRLF":             func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"CR":               func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
 		"byte order mark":  func(s string) string { return "\uFEFF" + s },
 		"no final newline": func(s string) string { return strings.TrimSuffix(s, "\n") },
 		"UTF-16": func(s string) string {

@@ -25,6 +25,8 @@ func layoutOf(object *manifest.Object, mapping, sample *manifest.Node) layout {
 	lineStart := object.File.LineStart(int(sample.KeyStart))
 	if bytes.HasSuffix(text[:lineStart], []byte("\r\n")) {
 		l.newline = "\r\n"
+	} else if bytes.HasSuffix(text[:lineStart], []byte("\r")) {
+		l.newline = "\r"
 	}
 	if text[sample.KeyStart] == '"' {
 		l.quote = `"`
