@@ -32,8 +32,10 @@ var shellAsPID1 = rule{
 			if spec.HostPID || spec.ShareProcessNamespace != nil && *spec.ShareProcessNamespace {
 				effect = "dies of SIGTERM, so the app is killed"
 			}
-			if parent.OnlyDash && parent.Shell == "sh" {
+			if parent.OnlyDash {
 				doubt = " if sh is dash (Debian, Ubuntu)"
+			} else if parent.SomeVersions {
+				doubt = ", unless this version of the shell execs its last command"
 			}
 			e.warn(c, c.field(parent.Path...), fmt.Sprintf("container %s runs under %s -c, which %s with no drain%s; put exec before the app's command",
 				c.spec.Name, parent.Shell, effect, doubt))

@@ -15,8 +15,10 @@ import (
 type ShellParent struct {
 	Shell string
 	Place
-	// OnlyDash says that the script is one command, which other shells replace themselves with.
+	// OnlyDash says that other shells replace themselves with the script's last command.
 	OnlyDash bool
+	// SomeVersions says that some versions of bash and BusyBox do.
+	SomeVersions bool
 }
 
 // ShellAsParent reads a `sh -c` command. A script that has an exec or a trap anywhere gets the benefit of the doubt.
@@ -39,9 +41,24 @@ func ShellAsParent(c *corev1.Container) (ShellParent, bool) {
 		return ShellParent{}, false
 	}
 	parent := ShellParent{Shell: path.Base(argv[0]), Place: argument(c, len(argv)-len(in.Operands)).place(c)}
-	_, simple := statements[0].Cmd.(*syntax.CallExpr)
-	parent.OnlyDash = simple && len(statements) == 1 && len(statements[0].Redirs) == 0 && !statements[0].Background
-	return parent, !parent.OnlyDash || parent.Shell == "sh" || parent.Shell == "dash"
+	if parent.Shell != "dash" && endsWithProgram(statements[len(statements)-1]) {
+		parent.OnlyDash, parent.SomeVersions = len(statements) == 1, len(statements) > 1
+	}
+	return parent, !parent.OnlyDash || parent.Shell == "sh"
+}
+
+// endsWithProgram says that a statement is `app` or `first && app`, after which the shell has nothing left to do.
+func endsWithProgram(last *syntax.Stmt) bool {
+	if last.Background || last.Negated || len(last.Redirs) > 0 {
+		return false
+	}
+	switch c := last.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return c.Op == syntax.AndStmt && endsWithProgram(c.Y)
+	case *syntax.CallExpr:
+		return len(c.Args) > 0 && !slices.Contains([]string{"wait", "true", "false", ":", "exit", "echo", "printf"}, c.Args[0].Lit())
+	}
+	return false
 }
 
 // mayReplaceShell finds an exec, or code that is not in sight. An exec in a pipeline replaces only a subshell.

@@ -105,6 +105,7 @@ func TestShellAsParent(t *testing.T) {
 	for command, want := range map[string]bool{
 		"/bin/sh|-c|node app.js": true, "sh|-ec -- cd /app && npm start": true, "bash|-c|app; true": true,
 		"bash|-c|exec 2>&1; app; true": true, "sh|-c|# exec is not used\napp": true,
+		"bash|-c|migrate && app": false, "dash|-c|migrate && app": true, "bash|-c|app && echo done": true, "bash|-c|cd /app; app": true,
 		"bash|-c|node app.js": false, "ash|-c|app": false, "sh|-c|exec app": false, "sh|-c|migrate && exec app": false,
 		"sh|-c|if x; then exec a; else exec b; fi": false, "sh|-c|app & trap 'kill $!' TERM; wait": false,
 		"sh|/start.sh": false, "sh|-c|$(START)": false, "sh|-c|cd /app; . ./start.sh": false, "tini|--|app": false, "sh": false,
