@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"graceguard.io/graceguard/internal/check"
 	"graceguard.io/graceguard/internal/fix"
 	"graceguard.io/graceguard/internal/manifest"
 	"graceguard.io/graceguard/internal/printable"
