@@ -9,19 +9,21 @@ import (
 
 // OwnRules lists the rules that the webhook lacks, since they read more than a pod and its routes.
 func OwnRules() []policy.Rule {
-	return []policy.Rule{allReplicasDown, noDisruptionBudget, templateNotFound}
+	return []policy.Rule{allReplicasDown, misplacedField, noDisruptionBudget, templateNotFound}
 }
 
 // Rules lists every rule that a Report can name.
 func Rules() []policy.Rule { return append(policy.Rules(), OwnRules()...) }
 
 func (s *Subject) workloadFindings(result policy.Result) []policy.Finding {
-	if result.Verdict == policy.Skipped || s.lendsTemplate || s.replicas().most == 0 {
+	if result.Verdict == policy.Skipped {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Concat(s.allReplicasDown(), s.noDisruptionBudget()), func(f policy.Finding) bool {
-		return result.Ignores(f.Rule)
-	})
+	findings := s.misplacedFields()
+	if !s.lendsTemplate && s.replicas().most > 0 {
+		findings = slices.Concat(findings, s.allReplicasDown(), s.noDisruptionBudget())
+	}
+	return slices.DeleteFunc(findings, func(f policy.Finding) bool { return result.Ignores(f.Rule) })
 }
 
 func (s *Subject) warning(rule policy.Rule, path []string, format string, args ...any) policy.Finding {

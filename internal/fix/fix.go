@@ -88,7 +88,7 @@ func Fix(files []*manifest.File, subjects []*check.Subject, options check.Option
 }
 
 // unmendedRules are the warnings that would surprise someone who has just run fix.
-var unmendedRules = []string{badValue, "hook-broken", "hook-unknown", "hold-too-short", "sidecar-exits-early", "template-not-found"}
+var unmendedRules = []string{badValue, "hook-broken", "hook-unknown", "hold-too-short", "misplaced-field", "sidecar-exits-early", "template-not-found"}
 
 func (r *Result) addFindings(report check.Report, editable func(name string) bool) {
 	r.Unmanaged = report.Unmanaged

@@ -1,0 +1,73 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"graceguard.io/graceguard/policy"
+)
+
+var misplacedField = policy.Rule{
+	ID: "misplaced-field", Severity: policy.Warning,
+	Summary: "A hook or a grace period is misspelled or indented to the wrong level. kubectl refuses such a field, but Helm and other clients drop it, and the pod runs without it.",
+	Remedy:  "Put `terminationGracePeriodSeconds` in the pod's spec, beside `containers`, and `preStop` in a container's `lifecycle`.",
+}
+
+// homes says where each field that times a shutdown belongs.
+var homes = []struct{ field, place string }{
+	{graceField, "the pod's spec, beside containers"},
+	{lifecycleField, "a container"},
+	{preStopField, "a container's lifecycle"},
+}
+
+const graceField, lifecycleField, preStopField = "terminationGracePeriodSeconds", "lifecycle", "preStop"
+
+func (s *Subject) misplacedFields() (findings []policy.Finding) {
+	if s.Holder.File == nil {
+		return nil
+	}
+	// search reads the keys of one mapping, which is the home of the field named own.
+	search := func(path []string, own string) {
+		node, missing := s.Holder.Node.Deepest(path)
+		for i := 0; len(missing) == 0 && i < len(node.Children); i++ {
+			key := node.Children[i].Key
+			if advice := adviseOnKey(key, own); advice != "" {
+				findings = append(findings, policy.Finding{
+					Rule: misplacedField.ID, Severity: policy.Warning, Message: fmt.Sprintf("%s has no effect here; %s", key, advice),
+					Field: policy.Field{Kind: s.Holder.Kind, Name: s.Holder.Metadata.Name, Path: append(slices.Clone(path), key)},
+				})
+			}
+		}
+	}
+	spec := append(slices.Clone(s.TemplatePath), "spec")
+	for depth := 1; depth < len(spec); depth++ {
+		search(spec[:depth], "")
+	}
+	search(spec, graceField)
+	for i := range s.Input.Pod.Spec.Containers {
+		container := slices.Concat(spec, []string{"containers", strconv.Itoa(i)})
+		search(container, lifecycleField)
+		search(append(container, lifecycleField), preStopField)
+	}
+	return findings
+}
+
+func adviseOnKey(key, own string) string {
+	for _, home := range homes {
+		allowed := len(home.field) / 4
+		// The length comes first, since it settles nearly every key.
+		if key == own || max(len(key)-len(home.field), len(home.field)-len(key)) > allowed ||
+			levenshtein.ComputeDistance(strings.ToLower(key), strings.ToLower(home.field)) > allowed {
+			continue
+		}
+		if home.field == own {
+			return "write " + own
+		}
+		return "put " + home.field + " in " + home.place
+	}
+	return ""
+}
