@@ -40,6 +40,16 @@ type metadata struct {
 	Labels          map[string]string       `json:"labels"`
 	Annotations     map[string]string       `json:"annotations"`
 	OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`
+	ManagedFields   unread                  `json:"managedFields"`
+}
+
+// unread passes over a large value in one step. The decoder skips a field that it does not know token by token, which is slower.
+type unread struct{}
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (*unread) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	_, err := decoder.ReadValue()
+	return err
 }
 
 type template struct {

@@ -1,0 +1,93 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"testing"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/repo"
+)
+
+// BenchmarkAddedLatency measures a controller's pod create, as a dry run, through one API server.
+// Each subject has a namespace of its own, chosen by the label subject. It needs Kubernetes 1.34.
+func BenchmarkAddedLatency(b *testing.B) {
+	plane := controlplane.New(b, controlplane.Options{APIServerFlags: map[string]string{
+		"feature-gates": "MutatingAdmissionPolicy=true", "runtime-config": "admissionregistration.k8s.io/v1beta1=true",
+	}})
+	_, err := plane.StartWebhook(controlplane.WebhookOptions{})
+	check(b, err)
+	confineGraceguard(b, plane)
+	register(b, plane, "floor", "/", "")
+	register(b, plane, "stock", "/mutate--v1-pod", "/validate--v1-pod")
+	_, err = plane.Kubectl("", "apply", "-f", repo.Path("test", "bench", "testdata", "cel.yaml"), "-f", repo.Path("test", "bench", "testdata", "cel-jsonpatch.yaml"))
+	check(b, err)
+	client, err := rest.HTTPClientFor(plane.Config)
+	check(b, err)
+
+	create := func(name, want string) *subject {
+		check(b, plane.Client.Create(b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"subject": name}}}))
+		created, err := createApp(b, plane, name, "checkout")
+		check(b, err)
+		return &subject{
+			name: name, url: fmt.Sprintf("%sapi/v1/namespaces/%s/pods?dryRun=All", plane.Config.Host, name), client: client,
+			bodies: [][]byte{created.own(read(b, "test", "bench", "testdata", "pod.json"))}, want: fmt.Sprintf(`"terminationGracePeriodSeconds":%s,`, want),
+		}
+	}
+	none, floor, ours, cel, celPatch, stock := create("none", "30"), create("floor", "53"), create("graceguard", "53"), create("cel", "53"), create("cel-patch", "53"), create("stock", "53")
+	subjects := []*subject{none, floor, ours, cel, celPatch, stock}
+	interleave(b, 1, 60, subjects...)
+	added := func(s *subject) float64 { return s.millis(0.5) - none.millis(0.5) }
+	for _, s := range subjects {
+		b.Logf("%-10s p50 %5.2f ms   p99 %5.2f ms   added %5.2f ms   %d creates", s.name, s.millis(0.5), s.millis(0.99), added(s), len(s.latencies))
+	}
+	b.Logf("graceguard adds %.2f times the floor (target: at most 1.15), %.2f times cel and %.2f times cel-patch (target: below 1)",
+		added(ours)/added(floor), added(ours)/added(cel), added(ours)/added(celPatch))
+}
+
+// confineGraceguard keeps deploy/'s webhooks out of the other subjects' namespaces, and changes nothing else.
+func confineGraceguard(b *testing.B, plane *controlplane.Plane) {
+	ours := metav1.LabelSelectorRequirement{Key: "subject", Operator: metav1.LabelSelectorOpIn, Values: []string{"graceguard"}}
+	api := plane.Clientset.AdmissionregistrationV1()
+	mutating, err := api.MutatingWebhookConfigurations().Get(b.Context(), "graceguard", metav1.GetOptions{})
+	check(b, err)
+	validating, err := api.ValidatingWebhookConfigurations().Get(b.Context(), "graceguard", metav1.GetOptions{})
+	check(b, err)
+	for _, entry := range mutating.Webhooks {
+		entry.NamespaceSelector.MatchExpressions = append(entry.NamespaceSelector.MatchExpressions, ours)
+	}
+	for _, entry := range validating.Webhooks {
+		entry.NamespaceSelector.MatchExpressions = append(entry.NamespaceSelector.MatchExpressions, ours)
+	}
+	check(b, plane.Client.Update(b.Context(), mutating))
+	check(b, plane.Client.Update(b.Context(), validating))
+}
+
+// register starts a baseline and has the API server call it for pods in its namespace.
+func register(b *testing.B, plane *controlplane.Plane, name, mutatePath, validatePath string) {
+	webhook := startBaseline(b, plane, name)
+	meta, selector := metav1.ObjectMeta{Name: name}, &metav1.LabelSelector{MatchLabels: map[string]string{"subject": name}}
+	rules := []admissionv1.RuleWithOperations{{
+		Operations: []admissionv1.OperationType{admissionv1.Create},
+		Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+	}}
+	at := func(path string) admissionv1.WebhookClientConfig {
+		return admissionv1.WebhookClientConfig{URL: new(webhook.url + path), CABundle: webhook.ca}
+	}
+	check(b, plane.Client.Create(b.Context(), &admissionv1.MutatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionv1.MutatingWebhook{{
+		Name: name + ".example.com", ClientConfig: at(mutatePath), Rules: rules, NamespaceSelector: selector,
+		SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+	}}}))
+	if validatePath != "" {
+		check(b, plane.Client.Create(b.Context(), &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionv1.ValidatingWebhook{{
+			Name: name + ".example.com", ClientConfig: at(validatePath), Rules: rules, NamespaceSelector: selector,
+			SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+		}}}))
+	}
+}
