@@ -53,8 +53,14 @@ func containersOf(spec *corev1.PodSpec) []container {
 
 func (e *evaluation) assignRoles() {
 	sidecars, skipped := setOf(e.settings.sidecars.value), setOf(e.settings.skip.value)
-	// A pod of proxies alone, such as a gateway, has them as its apps.
-	hasApp := slices.ContainsFunc(e.containers, func(c container) bool { return c.role == App && !sidecars(c.spec.Name) })
+	hasAppBeside := func(isSidecar func(string) bool) bool {
+		return slices.ContainsFunc(e.containers, func(c container) bool { return c.role == App && !isSidecar(c.spec.Name) })
+	}
+	// In a pod of proxies alone, the app is the one that is not the mesh's, or in a gateway the mesh's own.
+	if !hasAppBeside(sidecars) {
+		sidecars = setOf(meshProxies)
+	}
+	hasApp := hasAppBeside(sidecars)
 	for i := range e.containers {
 		switch c := &e.containers[i]; {
 		case skipped(c.spec.Name):
@@ -78,7 +84,7 @@ func setOf(names []string) func(string) bool {
 // settle fills in what could not be read from a hook with what hook-duration says.
 func (e *evaluation) settle(c *container) {
 	span, found := pick(e.settings.hookSpans.value, c)
-	if !found || !isOpaque(c.written) {
+	if !found || c.written.HoldExact && c.written.TotalKnown {
 		return
 	}
 	timing := &c.written

@@ -24,14 +24,14 @@ const (
 
 type breachKey struct{ rule, subject string }
 
-func (e *evaluation) breaches() map[breachKey]breach {
+func (e *evaluation) breaches(origin Origin) map[breachKey]breach {
 	found := map[breachKey]breach{}
 	for _, rule := range coreRules {
 		if rule.breaches == nil {
 			continue
 		}
 		for _, b := range rule.breaches(e) {
-			if b.kind == refusedByAPIServer || canDeny(e.settings.mode, e.in.Origin) {
+			if b.kind == refusedByAPIServer || canDeny(e.settings.mode, origin) {
 				found[breachKey{rule.ID, b.subject}] = b
 			}
 		}
@@ -39,16 +39,21 @@ func (e *evaluation) breaches() map[breachKey]breach {
 	return found
 }
 
-// decide picks the breaches that deny: on an update, those that are new or larger.
 func (e *evaluation) decide() {
-	breaches := e.breaches()
+	e.pickDenials()
+	e.podsDenied = len(e.denials) == 0 && e.in.Origin.isTemplate() && canDeny(e.settings.mode, OwnedPod) && len(e.breaches(OwnedPod)) > 0
+}
+
+// pickDenials picks the breaches that deny: on an update, those that are new or larger.
+func (e *evaluation) pickDenials() {
+	breaches := e.breaches(e.in.Origin)
 	if len(breaches) == 0 {
 		return
 	}
 	var before map[breachKey]breach
 	if e.in.Previous != nil {
 		if previous := prepare(e.in.Previous); previous.isJudged() {
-			before = previous.breaches()
+			before = previous.breaches(previous.in.Origin)
 		}
 	}
 	e.denials = map[breachKey]bool{}

@@ -20,6 +20,8 @@ type evaluation struct {
 	givenGrace, writtenGrace int64
 	plan                     plan
 	denials                  map[breachKey]bool
+	// podsDenied is true of a template that is let through under strict, although its pods will not be.
+	podsDenied bool
 
 	rule     *rule
 	findings []Finding
@@ -89,7 +91,9 @@ func (e *evaluation) mayChange() bool {
 }
 
 // appliesPlan says whether the pod will run with the planned values.
-func (e *evaluation) appliesPlan() bool { return e.mayChange() && len(e.denials) == 0 }
+func (e *evaluation) appliesPlan() bool {
+	return e.mayChange() && len(e.denials) == 0 && !e.podsDenied
+}
 
 // grace is the pod's grace period after admission, in seconds.
 func (e *evaluation) grace() int64 {

@@ -111,12 +111,13 @@ func TestUpdatesDenyOnlyWhatIsNewOrLarger(t *testing.T) {
 func TestTheValidatorJudgesTheSpec(t *testing.T) {
 	const forged = `; applied={"v":1,"grace":{"from":30,"to":45},"preStop":{"app":{"to":10}}}`
 	cases{
-		"never mutated":     {template(usual, 30).from(FinalAppliedPod), "denied 30 app=0 !hook-missing !grace-too-short"},
-		"left to be denied": {template(usual, 45).from(FinalAppliedPod), "denied 45 app=0 !grace-too-short"},
-		"a running pod":     {template(usual, 30).from(FinalOwnedPod), "ok 30 app=0 ~hook-missing ~grace-too-short"},
-		"a forged record":   {template(usual+forged, 45, sleeping("app", 10)).from(FinalAppliedPod), "denied 45 app=10 !hold-too-short !grace-too-short"},
-		"its own, raised":   {template(usual+forged, 45, sleeping("app", 10)).from(AppliedPod), "injected 53 app=35"},
-		"a late sidecar":    {template(usual, 53, sleeping("app", 35), bare("istio-proxy")).from(FinalAppliedPod), "ok 53 app=35 istio-proxy=0 ~sidecar-exits-early"},
+		"never mutated":           {template(usual, 30).from(FinalAppliedPod), "denied 30 app=0 !hook-missing !grace-too-short"},
+		"left to be denied":       {template(usual, 45).from(FinalAppliedPod), "denied 45 app=0 !grace-too-short"},
+		"a running pod":           {template(usual, 30).from(FinalOwnedPod), "ok 30 app=0 ~hook-missing ~grace-too-short"},
+		"a forged record":         {template(usual+forged, 45, sleeping("app", 10)).from(FinalAppliedPod), "denied 45 app=10 !hold-too-short !grace-too-short"},
+		"its own, raised":         {template(usual+forged, 45, sleeping("app", 10)).from(AppliedPod), "injected 53 app=35"},
+		"repaired, applied again": {template(usual+`; applied={"v":1,"grace":{"from":45,"to":53},"preStop":{"app":{"from":1,"to":35}}}`, 53, sleeping("app", 35)).from(AppliedPod), "ok 53 app=35 ~hold-too-short ~grace-too-short"},
+		"a late sidecar":          {template(usual, 53, sleeping("app", 35), bare("istio-proxy")).from(FinalAppliedPod), "ok 53 app=35 istio-proxy=0 ~sidecar-exits-early"},
 	}.run(t)
 }
 
@@ -127,6 +128,25 @@ func TestWhatTheAPIServerRefuses(t *testing.T) {
 		"even in audit": {in.within("audit", ""), "denied 30 app=35 !sleep-exceeds-grace"},
 		"a pod":         {in.from(AppliedPod), "injected 53 app=35"},
 	}.run(t)
+}
+
+func TestStrictWarnsThatASparedTemplateGetsNoPods(t *testing.T) {
+	old := template(usual, 45).within("strict", "")
+	for _, in := range []Input{old.after(old), old.from(OwnedTemplate)} {
+		result := Evaluate(in)
+		last := result.Findings[len(result.Findings)-1]
+		if outcome(result) != "ok 45 app=0 ~grace-too-short" || !strings.HasSuffix(last.Message, "strict denies its pods") || strings.Contains(last.Message, "pods get") {
+			t.Errorf("%s: %s", outcome(result), last.Message)
+		}
+	}
+}
+
+func TestTheFixForAHookThatStopsFirstWorks(t *testing.T) {
+	message := Evaluate(template(usual, 45, scripted("app", "nginx -s quit; sleep 20"))).Findings[0].Message
+	if !strings.Contains(message, "sleep 35s before anything else with terminationGracePeriodSeconds 73 or more") {
+		t.Error(message)
+	}
+	cases{"fixed": {template(usual, 73, scripted("app", "sleep 35; nginx -s quit; sleep 20")), "ok 73 app=35..55"}}.run(t)
 }
 
 func TestDenialsGiveSumsSourcesAndFixes(t *testing.T) {

@@ -11,14 +11,27 @@ type plan struct {
 	hold time.Duration
 	// declaredHold leaves learned values out, so it can deny.
 	declaredHold time.Duration
-	// appsEnd is when the slowest app has drained, and end when the last sidecar has.
-	appsEnd, end time.Duration
-	// last is the container that end waits for. It is nil if all are exempt.
-	last *container
+	// appsEnd is when the slowest app has drained.
+	appsEnd time.Duration
+	// planned is when the last container has drained. needed leaves out the part of a sidecar's sleep
+	// that only fills the grace period, and so would grow with any grace that was advised.
+	planned, needed ending
 	// addedSleep is the most that graceguard adds to the hook of an app whose drain is unknown, in seconds.
 	addedSleep   int64
 	drainUnknown bool
 	grace        int64
+}
+
+// ending is a time, and the container that it waits for. That is nil if all are exempt.
+type ending struct {
+	at   time.Duration
+	last *container
+}
+
+func (end *ending) waitFor(c *container, at time.Duration) {
+	if end.last == nil || at > end.at {
+		end.at, end.last = at, c
+	}
 }
 
 func (e *evaluation) makePlan() {
@@ -30,8 +43,8 @@ func (e *evaluation) makePlan() {
 	e.planApps()
 	e.planSidecars()
 	e.planNativeSidecars()
-	if e.plan.last != nil {
-		e.plan.grace = max(e.plan.grace, e.graceFor(e.plan.end))
+	if e.plan.planned.last != nil {
+		e.plan.grace = max(e.plan.grace, e.graceFor(e.plan.planned.at))
 	}
 	e.plan.grace = max(e.plan.grace, e.givenGrace)
 }
@@ -41,14 +54,14 @@ func (e *evaluation) planApps() {
 		if c.isSettable() && c.written.Hold < e.plan.hold {
 			c.sleep = max(c.sleep, roundUp(e.plan.hold))
 		}
-		e.endsAt(c, e.plannedTotal(c)+c.drain.Duration)
+		e.plan.planned.waitFor(c, e.plannedTotal(c)+c.drain.Duration)
 		if !c.drain.Known {
 			e.plan.drainUnknown = true
 			e.plan.addedSleep = max(e.plan.addedSleep, roundUp(seconds(c.sleep)-c.written.Total))
 		}
 	}
-	e.plan.appsEnd = e.plan.end
-	if e.plan.last != nil {
+	e.plan.appsEnd, e.plan.needed = e.plan.planned.at, e.plan.planned
+	if e.plan.planned.last != nil {
 		e.plan.grace = max(e.writtenGrace+e.plan.addedSleep, e.graceFor(e.plan.appsEnd))
 	}
 }
@@ -63,7 +76,12 @@ func (e *evaluation) planSidecars() {
 		if !isJob(e.in) && c.isSettable() && (!c.hasHook || c.written.Hold < e.plan.appsEnd) {
 			c.sleep = max(c.sleep, roundUp(outlive))
 		}
-		e.endsAt(c, e.plannedTotal(c)+c.drain.Duration)
+		total := e.plannedTotal(c)
+		e.plan.planned.waitFor(c, total+c.drain.Duration)
+		if c.sleep > 0 {
+			total = seconds(roundUp(e.plan.appsEnd))
+		}
+		e.plan.needed.waitFor(c, total+c.drain.Duration)
 	}
 }
 
@@ -71,14 +89,10 @@ func (e *evaluation) planSidecars() {
 func (e *evaluation) planNativeSidecars() {
 	for i := range slices.Backward(e.containers) {
 		if c := &e.containers[i]; c.role == NativeSidecar {
-			e.endsAt(c, max(e.plan.end, e.plannedTotal(c))+c.drain.Duration)
+			for _, end := range []*ending{&e.plan.planned, &e.plan.needed} {
+				end.waitFor(c, max(end.at, e.plannedTotal(c))+c.drain.Duration)
+			}
 		}
-	}
-}
-
-func (e *evaluation) endsAt(c *container, end time.Duration) {
-	if e.plan.last == nil || end > e.plan.end {
-		e.plan.last, e.plan.end = c, end
 	}
 }
 

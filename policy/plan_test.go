@@ -43,32 +43,35 @@ func TestUnknownDrainKeepsTheWindow(t *testing.T) {
 func TestSidecars(t *testing.T) {
 	app, proxy := bare("app"), bare("istio-proxy")
 	cases{
-		"outlives the app":  {template(usual, 30, app, proxy), "injected 53 app=35 istio-proxy=47"},
-		"unknown drain":     {template("dereg-delay=30", 30, proxy, app), "injected 65 istio-proxy=59 app=35 ~drain-unknown"},
-		"its own drain":     {template(usual+", istio-proxy=3s", 30, app, proxy), "injected 56 app=35 istio-proxy=47"},
-		"named":             {template(usual+"; sidecars=log", 30, app, bare("log")), "injected 53 app=35 log=47"},
-		"alone is an app":   {template(usual, 30, proxy), "injected 53 istio-proxy=35"},
-		"never denies":      {template(usual+", istio-proxy=9s", 53, app, sleeping("istio-proxy", 5)), "injected 62 app=35 istio-proxy=47 ~sidecar-exits-early ~grace-too-short"},
-		"its hook is kept":  {template(usual, 30, app, scripted("istio-proxy", "kill 1")), "injected 53 app=35 istio-proxy=0 ~sidecar-exits-early"},
-		"native, no hook":   {template(usual, 30, app, native(proxy)), "injected 53 app=35 istio-proxy=0"},
-		"native, in series": {template(usual+", a=3, b=4", 30, app, native(scripted("a", "sleep 52")), native(bare("b"))), "injected 61 app=35 a=52 b=0"},
-		"native, reversed":  {template(usual+", a=3, b=4", 30, app, native(bare("b")), native(scripted("a", "sleep 52"))), "injected 65 app=35 b=0 a=52"},
+		"outlives the app":           {template(usual, 30, app, proxy), "injected 53 app=35 istio-proxy=47"},
+		"unknown drain":              {template("dereg-delay=30", 30, proxy, app), "injected 65 istio-proxy=59 app=35 ~drain-unknown"},
+		"its own drain":              {template(usual+", istio-proxy=3s", 30, app, proxy), "injected 56 app=35 istio-proxy=47"},
+		"named":                      {template(usual+"; sidecars=log", 30, app, bare("log")), "injected 53 app=35 log=47"},
+		"alone is an app":            {template(usual, 30, proxy), "injected 53 istio-proxy=35"},
+		"a meshed proxy":             {template(usual, 30, proxy, bare("pgbouncer")), "injected 53 istio-proxy=47 pgbouncer=35"},
+		"grace is filled, not short": {template("dereg-delay=30; drain-p99=mesh=2", 60, app, proxy, native(bare("mesh"))), "injected 97 app=35 istio-proxy=89 mesh=0 ~drain-unknown"},
+		"never denies":               {template(usual+", istio-proxy=9s", 53, app, sleeping("istio-proxy", 5)), "injected 62 app=35 istio-proxy=47 ~sidecar-exits-early ~grace-too-short"},
+		"its hook is kept":           {template(usual, 30, app, scripted("istio-proxy", "kill 1")), "injected 53 app=35 istio-proxy=0 ~sidecar-exits-early"},
+		"native, no hook":            {template(usual, 30, app, native(proxy)), "injected 53 app=35 istio-proxy=0"},
+		"native, in series":          {template(usual+", a=3, b=4", 30, app, native(scripted("a", "sleep 52")), native(bare("b"))), "injected 61 app=35 a=52 b=0"},
+		"native, reversed":           {template(usual+", a=3, b=4", 30, app, native(bare("b")), native(scripted("a", "sleep 52"))), "injected 65 app=35 b=0 a=52"},
 	}.run(t)
 }
 
 func TestHooksThatAreNotPlainSleeps(t *testing.T) {
 	opaque := scripted("app", "/opt/leave.sh")
 	cases{
-		"opaque":             {template(usual, 30, opaque), "injected 53 app=? ~hook-unknown"},
-		"assumed can't deny": {template(usual, 20, opaque), "injected 53 app=? ~hook-unknown ~grace-too-short"},
-		"known part denies":  {template(usual, 55, scripted("app", "sleep 40; /opt/leave.sh")), "denied 55 app=40..? ~hook-unknown !grace-too-short"},
-		"may hold longer":    {template(usual, 30, scripted("app", "sleep 10; /opt/leave.sh")), "injected 53 app=10..? ~hook-unknown"},
-		"stops first":        {template(usual, 60, scripted("app", "nginx -s quit; sleep 40")), "denied 60 app=0..40 !hold-too-short"},
-		"never replaced":     {template(usual, 30, scripted("app", "nginx -s quit; sleep 40")).from(OwnedPod), "injected 58 app=0..40 ~hold-too-short"},
-		"exec sleep raised":  {template(usual, 30, scripted("app", "sleep 10")).from(OwnedPod), "injected 53 app=35 ~hold-too-short"},
-		"settled":            {template(usual+"; hook-duration=40", 30, opaque), "injected 58 app=40"},
-		"settled, short":     {template(usual+"; hook-duration=10..40", 30, opaque), "denied 30 app=10..40 !hold-too-short"},
-		"proof outweighs it": {template(usual+"; hook-duration=40", 30, sleeping("app", 10)), "denied 30 app=10 !hold-too-short"},
+		"opaque":                 {template(usual, 30, opaque), "injected 53 app=? ~hook-unknown"},
+		"assumed can't deny":     {template(usual, 20, opaque), "injected 53 app=? ~hook-unknown ~grace-too-short"},
+		"known part denies":      {template(usual, 55, scripted("app", "sleep 40; /opt/leave.sh")), "denied 55 app=40..? ~hook-unknown !grace-too-short"},
+		"may hold longer":        {template(usual, 30, scripted("app", "sleep 10; /opt/leave.sh")), "injected 53 app=10..? ~hook-unknown"},
+		"stops first":            {template(usual, 60, scripted("app", "nginx -s quit; sleep 40")), "denied 60 app=0..40 !hold-too-short"},
+		"never replaced":         {template(usual, 30, scripted("app", "nginx -s quit; sleep 40")).from(OwnedPod), "injected 58 app=0..40 ~hold-too-short"},
+		"exec sleep raised":      {template(usual, 30, scripted("app", "sleep 10")).from(OwnedPod), "injected 53 app=35 ~hold-too-short"},
+		"settled":                {template(usual+"; hook-duration=40", 30, opaque), "injected 58 app=40"},
+		"settled, short":         {template(usual+"; hook-duration=10..40", 30, opaque), "denied 30 app=10..40 !hold-too-short"},
+		"a lower bound, settled": {template(usual+"; hook-duration=40", 30, scripted("app", "sleep 10; kill -HUP 1; sleep 30")), "injected 58 app=40"},
+		"proof outweighs it":     {template(usual+"; hook-duration=40", 30, sleeping("app", 10)), "denied 30 app=10 !hold-too-short"},
 	}.run(t)
 }
 

@@ -44,6 +44,9 @@ func (e *evaluation) report(severity Severity, c *container, field Field, messag
 	if severity != Error && slices.Contains(e.settings.ignore.value, e.rule.ID) {
 		return
 	}
+	if e.podsDenied && severity == Warning && e.rule.breaches != nil {
+		message += "; as it stands, strict denies its pods"
+	}
 	finding := Finding{Rule: e.rule.ID, Severity: severity, Message: message, Field: field}
 	if c != nil {
 		finding.Container = c.spec.Name

@@ -25,7 +25,7 @@ var graceAboveCeiling = rule{
 		}
 		from, fix := "the spec", "lower it"
 		if e.grace() > e.writtenGrace {
-			from, fix = "derived from preStop + drain = "+secs(e.plan.end), "shorten the delay or the drain"
+			from, fix = "derived from preStop + drain = "+secs(e.plan.needed.at), "shorten the delay or the drain"
 		}
 		e.warn(nil, graceField, fmt.Sprintf("terminationGracePeriodSeconds is %d (%s), above the ceiling of %s, so a node's removal may cut it short; %s, or raise graceCeiling",
 			e.grace(), from, sourced(ceiling), fix))

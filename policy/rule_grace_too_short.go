@@ -14,7 +14,8 @@ var graceTooShort = rule{
 	breaches: func(e *evaluation) (breaches []breach) {
 		for c := range e.withRole(App) {
 			switch shortfall := e.graceShortfall(c); {
-			case shortfall <= 0:
+			case shortfall <= 0, e.writtenGrace != e.givenGrace:
+				// What graceguard set itself, it raises again.
 			case e.graceIsSet():
 				breaches = append(breaches, breach{subject: c.spec.Name, shortfall: shortfall})
 			case e.in.Origin.isFinal():
@@ -24,7 +25,7 @@ var graceTooShort = rule{
 		return breaches
 	},
 	check: func(e *evaluation) {
-		if !reportDeniedGrace(e) && e.plan.last != nil && e.writtenGrace < e.graceFor(e.plan.end) {
+		if !reportDeniedGrace(e) && e.plan.needed.last != nil && e.writtenGrace < e.graceFor(e.plan.needed.at) {
 			reportShortGrace(e)
 		}
 	},
@@ -64,7 +65,7 @@ func reportDeniedGrace(e *evaluation) (denied bool) {
 }
 
 func reportShortGrace(e *evaluation) {
-	c, severity, fix := e.plan.last, Warning, fmt.Sprintf("set %d or more", e.graceFor(e.plan.end))
+	c, severity, fix := e.plan.needed.last, Warning, fmt.Sprintf("set %d or more", e.graceFor(e.plan.needed.at))
 	if !e.graceIsSet() {
 		severity = e.missingSeverity("")
 	}
@@ -73,7 +74,7 @@ func reportShortGrace(e *evaluation) {
 	} else if e.appliesPlan() {
 		fix += fmt.Sprintf("; until then pods get %d", e.plan.grace)
 	}
-	e.report(severity, c, graceField, e.graceMessage(c, e.plan.end-c.drain.Duration, c.drain, e.dereg, fix))
+	e.report(severity, c, graceField, e.graceMessage(c, e.plan.needed.at-c.drain.Duration, c.drain, e.dereg, fix))
 }
 
 func (e *evaluation) graceMessage(c *container, preStop time.Duration, drain, dereg Value, fix string) string {

@@ -1,6 +1,10 @@
 package policy
 
-import "fmt"
+import (
+	"fmt"
+
+	"graceguard.io/graceguard/internal/annotation"
+)
 
 var holdTooShort = rule{
 	Rule: Rule{
@@ -10,7 +14,8 @@ var holdTooShort = rule{
 	},
 	breaches: func(e *evaluation) (breaches []breach) {
 		for c := range e.withRole(App) {
-			if c.hasHook && c.holdsLessThan(e.plan.declaredHold) {
+			// A sleep that graceguard set itself, it raises again.
+			if c.hasHook && c.given == c.written && c.holdsLessThan(e.plan.declaredHold) {
 				breaches = append(breaches, breach{subject: c.spec.Name, shortfall: e.plan.declaredHold - c.written.Hold})
 			}
 		}
@@ -31,18 +36,32 @@ var holdTooShort = rule{
 	},
 }
 
-// holdFix tells how a container comes to hold for need seconds.
+// holdFix tells how a container comes to hold for need seconds, and the grace period that this takes.
 func (e *evaluation) holdFix(c *container, need int64) string {
-	if !c.written.PlainSleep {
-		return fmt.Sprintf("make the hook sleep %ds before anything else, or remove it and graceguard injects a sleep", need)
+	var fix string
+	switch {
+	case c.spanFrom != nil:
+		return fmt.Sprintf("that is by %s: correct it, or make the hook hold for %ds", c.hookSource(), need)
+	case c.written.PlainSleep:
+		fix = fmt.Sprintf("sleep %ds or more", need)
+		// The API server refuses a template whose sleep is above its grace, before graceguard could raise that.
+		if need > e.writtenGrace {
+			fix += fmt.Sprintf(" with terminationGracePeriodSeconds %d or more", e.plan.grace)
+		}
+	default:
+		fix = fmt.Sprintf("make the hook sleep %ds before anything else", need)
+		if grace := e.graceFor(seconds(need) + c.written.Total + c.declaredDrain.Duration); e.graceIsSet() && grace > e.writtenGrace {
+			fix += fmt.Sprintf(" with terminationGracePeriodSeconds %d or more", grace)
+		}
 	}
-	fix := fmt.Sprintf("sleep %ds or more", need)
-	// The API server refuses a template whose sleep is above its grace, before graceguard could raise that.
-	if need > e.writtenGrace {
-		fix += fmt.Sprintf(" with terminationGracePeriodSeconds %d or more", e.plan.grace)
+	if e.settings.mode != annotation.Audit {
+		fix += ", or remove the hook and graceguard injects one"
 	}
-	fix += ", or remove the hook and graceguard injects one"
-	if e.appliesPlan() {
+	// The pod's author may not own this container, and under strict can't call it a sidecar.
+	if e.settings.mode == annotation.Strict && c.role == App && len(e.in.Pod.Spec.Containers) > 1 {
+		fix += "; if it is a sidecar, name it in the namespace's " + annotation.Sidecars
+	}
+	if e.appliesPlan() && c.sleep > 0 {
 		return fmt.Sprintf("pods get %ds; to match, %s", c.sleep, fix)
 	}
 	return fix

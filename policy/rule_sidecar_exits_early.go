@@ -14,6 +14,10 @@ var sidecarExitsEarly = rule{
 				continue
 			}
 			severity, fix := Warning, e.holdFix(c, roundUp(e.plan.appsEnd))
+			if e.plan.drainUnknown && e.appliesPlan() && c.sleep > 0 {
+				// No fixed sleep is safe while the app may use all of its grace.
+				fix = fmt.Sprintf("pods get %ds; remove the hook and graceguard injects that, or declare the app's drain", c.sleep)
+			}
 			if !c.hasHook {
 				severity, fix = e.missingSeverity(c.spec.Name), fmt.Sprintf("set lifecycle.preStop.sleep.seconds to %d", c.sleep)
 			}

@@ -12,10 +12,10 @@ const (
 	defaultBuffer = 5 * time.Second
 )
 
-var defaultSidecars = []string{
-	"istio-proxy", "linkerd-proxy", "consul-dataplane", "kuma-sidecar",
-	"cloud-sql-proxy", "cloudsql-proxy", "alloydb-auth-proxy", "pgbouncer",
-}
+var (
+	meshProxies     = []string{"istio-proxy", "linkerd-proxy", "consul-dataplane", "kuma-sidecar"}
+	defaultSidecars = append([]string{"cloud-sql-proxy", "cloudsql-proxy", "alloydb-auth-proxy", "pgbouncer"}, meshProxies...)
+)
 
 // settings are a pod's declared values, after precedence.
 type settings struct {

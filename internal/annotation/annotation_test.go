@@ -37,14 +37,14 @@ func TestDrains(t *testing.T) {
 		"24h":                 {"": {Duration: 24 * time.Hour}},
 		" Auto ":              {"": {Auto: true}},
 		"12s, worker=40s":     {"": twelve, "worker": forty},
-		"worker = 40,12,":     {"": twelve, "worker": forty},
+		"worker = 40, 12,":    {"": twelve, "worker": forty},
 		"auto\r\nworker=40\n": {"": {Auto: true}, "worker": forty},
 	} {
 		if got, err := ParseDrains(text); err != nil || !maps.Equal(got, want) {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", ",", "1,5", "25h", "a=1,a=2", "=3", "a=", "a b=3", "12s worker=40s", "worker:40"} {
+	for _, text := range []string{"", ",", "1,5", "app=1,5", "app=1,5s, b=2", "25h", "a=1,a=2", "=3", "a=", "a b=3", "12s worker=40s", "worker:40"} {
 		if got, err := ParseDrains(text); err == nil || !strings.Contains(err.Error(), "worker=40s") {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}

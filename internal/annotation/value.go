@@ -3,6 +3,7 @@ package annotation
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -92,7 +93,13 @@ func ParseHookSpans(text string) (PerContainer[HookSpan], error) {
 	})
 }
 
+// decimalComma finds the 1,5 in app=1,5, which could also be two values.
+var decimalComma = regexp.MustCompile(`(?m)\d,\d[^=,\n]*(,|$)`)
+
 func parsePerContainer[T comparable](text, moreForms string, parse func(string) (T, error)) (PerContainer[T], error) {
+	if decimalComma.MatchString(text) {
+		return nil, fmt.Errorf("a comma between digits is ambiguous; %w %s", errNotDuration, moreForms)
+	}
 	values := PerContainer[T]{}
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
 		if item = strings.TrimSpace(item); item == "" {

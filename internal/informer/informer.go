@@ -3,7 +3,9 @@ package informer
 
 import (
 	"context"
+	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -33,6 +35,10 @@ func New[List, Object runtime.Object](client Client[List], example Object, trim 
 			// With a resource version the API server may answer from its cache, which ignores the limit.
 			options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
 			page, err := client.List(ctx, options)
+			if apierrors.IsResourceExpired(err) {
+				// On this error the pager would ask once for everything, and take the first page for the whole.
+				return nil, errors.New("the list expired between two pages, and starts again")
+			}
 			if err != nil {
 				return nil, err
 			}

@@ -1,0 +1,47 @@
+package informer
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+)
+
+// compacting pages through 1,000 Services and expires one continue token, which a real etcd does only after minutes.
+type compacting struct{ expired bool }
+
+func (c *compacting) List(_ context.Context, options metav1.ListOptions) (*corev1.ServiceList, error) {
+	from, _ := strconv.Atoi(options.Continue)
+	if from > 0 && !c.expired {
+		c.expired = true
+		return nil, apierrors.NewResourceExpired("compacted")
+	}
+	page := &corev1.ServiceList{}
+	for i := range int(options.Limit) {
+		page.Items = append(page.Items, corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(from + i), GenerateName: "untrimmed"}})
+	}
+	if next := from + len(page.Items); next < 1000 {
+		page.Continue = strconv.Itoa(next)
+	}
+	return page, nil
+}
+
+func (*compacting) Watch(context.Context, metav1.ListOptions) (watch.Interface, error) {
+	return watch.NewFake(), nil
+}
+
+func TestAnExpiredListStartsAgain(t *testing.T) {
+	services := New(&compacting{}, &corev1.Service{}, func(s *corev1.Service) { s.GenerateName = "" }, nil)
+	go services.RunWithContext(t.Context())
+	cache.WaitForCacheSync(t.Context().Done(), services.HasSynced)
+	cached := services.GetStore().List()
+	if len(cached) != 1000 || cached[0].(*corev1.Service).GenerateName != "" {
+		t.Errorf("%d Services, such as %v", len(cached), cached[0])
+	}
+}
