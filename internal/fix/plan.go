@@ -69,8 +69,8 @@ func merge(settings []setting, next setting) []setting {
 // repair gives the numbers that the repair mode would, whatever the workload's own mode is.
 func repair(in policy.Input) policy.Result {
 	pod := *in.Pod
-	in.Pod, in.Origin = &pod, policy.OwnedTemplate
-	// The policy plans nothing for a template that the API server refuses, so mend that first.
+	in.Pod, in.Origin = &pod, policy.OwnedPod
+	// The API server refuses a sleep above the grace period, even in a container that the policy skips.
 	grace := writtenGrace(&pod)
 	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		if c.Lifecycle != nil && c.Lifecycle.PreStop != nil && c.Lifecycle.PreStop.Sleep != nil {
@@ -78,6 +78,8 @@ func repair(in policy.Input) policy.Result {
 		}
 	}
 	pod.Spec.TerminationGracePeriodSeconds = &grace
+	// As an update of itself it has no new shortfall, so even strict plans for it.
+	in.Previous = new(in)
 
 	result := policy.Evaluate(in)
 	if result.Mode != annotation.Audit {
