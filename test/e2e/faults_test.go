@@ -82,7 +82,8 @@ func TestFailuresHealAndAreReported(t *testing.T) {
 	reported("one replica killed", func(t *testing.T) {
 		victim := node.AwaitRollout(t, webhookDeployment())[0]
 		node.Kill(t, &victim)
-		system(t, "wait --timeout=3m --for=jsonpath={.status.containerStatuses[0].restartCount}=1 pod/"+victim.Name)
+		restarts := victim.Status.ContainerStatuses[0].RestartCount + 1
+		system(t, fmt.Sprintf("wait --timeout=3m --for=jsonpath={.status.containerStatuses[0].restartCount}=%d pod/%s", restarts, victim.Name))
 		system(t, "wait --timeout=3m --for=condition=Ready pod/"+victim.Name)
 	})
 	reported("the API server restarted", func(t *testing.T) { node.RestartAPIServer(t) })
