@@ -94,7 +94,8 @@ func (r *Result) addFindings(report check.Report, editable func(name string) boo
 	r.Unmanaged = report.Unmanaged
 	for _, w := range report.Workloads {
 		for _, finding := range w.Findings {
-			if editable(w.File) && (finding.Severity == policy.Error || slices.Contains(unmendedRules, finding.Rule)) {
+			surprising := finding.Severity == policy.Warning && slices.Contains(unmendedRules, finding.Rule)
+			if editable(w.File) && (finding.Severity == policy.Error || surprising) {
 				r.Unfixed = append(r.Unfixed, Unfixed{w.Kind + " " + w.Name, finding})
 			}
 		}

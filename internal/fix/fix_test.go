@@ -143,6 +143,14 @@ func TestDiffNamesLeadFromTheWorkingFolder(t *testing.T) {
 	}
 }
 
+func TestAMeshsOwnHookIsNotLeftToMend(t *testing.T) {
+	_, result := run(t, `{apiVersion: v1, kind: Pod, spec: {containers: [{name: a}], initContainers: [
+  {name: istio-proxy, restartPolicy: Always, lifecycle: {preStop: {exec: {command: [pilot-agent, request, POST, drain]}}}}]}}`, options)
+	if len(result.Files) != 1 || len(result.Unfixed) > 0 {
+		t.Errorf("got %d files and %+v", len(result.Files), result.Unfixed)
+	}
+}
+
 func TestBytesThatAreNotUTF8AreNotLost(t *testing.T) {
 	const text = "# caf\xe9\n{apiVersion: v1, kind: Pod, spec: {containers: [{name: a}]}}"
 	got, result := run(t, text, options)
