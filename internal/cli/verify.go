@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"graceguard.io/graceguard/config"
+	"graceguard.io/graceguard/internal/plural"
+	"graceguard.io/graceguard/internal/printable"
 	"graceguard.io/graceguard/internal/verify"
 	"graceguard.io/graceguard/internal/verify/load"
 	"graceguard.io/graceguard/internal/verify/report"
@@ -92,7 +94,7 @@ func (c *verifyCommand) run(ctx context.Context, args []string) error {
 	}
 	plan := c.options.Load
 	what := fmt.Sprintf("%s (%s) under %d requests a second of %s %s",
-		c.options.Workload, report.Count(verification.Pods, "pod"), plan.Rate(), plan.Method(), report.Printable(plan.URL()))
+		c.options.Workload, plural.Count(verification.Pods, "pod"), plan.Rate(), plan.Method(), printable.Line(plan.URL()))
 	if c.yes {
 		fmt.Fprintln(c.streams.ErrOut, "Restarting", what)
 	} else if err := confirm(ctx, c.streams, "This restarts "+what+"\nGo ahead?"); err != nil {
@@ -112,7 +114,7 @@ func (c *verifyCommand) run(ctx context.Context, args []string) error {
 	case report.Fail:
 		return errFailed
 	default:
-		return errors.New("not finished: " + report.Printable(result.Unfinished))
+		return errors.New("not finished: " + printable.Line(result.Unfinished))
 	}
 }
 

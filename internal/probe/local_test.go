@@ -173,7 +173,7 @@ func TestRefusals(t *testing.T) {
 		"it exits early": func(t *testing.T) {
 			f := probeOf(t, "/fast")
 			f.Command = []string{"sh", "-c", `printf 'no \033[2Jconfig\n' >&2; exit 3`}
-			_ = f.expectError("exited (exit code 3) before it was ready for the signal\nits last output:\n  no [2Jconfig")
+			_ = f.expectError("exited (exit code 3) before it was ready for the signal\nits last output:\n  no \uFFFD[2Jconfig")
 		},
 		"a worker goes to the background": func(t *testing.T) {
 			f := probeOf(t, "")

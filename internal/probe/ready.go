@@ -11,7 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
+
+	"graceguard.io/graceguard/internal/printable"
 )
 
 const (
@@ -112,16 +113,11 @@ func (o *output) Write(chunk []byte) (int, error) {
 	return len(chunk), nil
 }
 
-// explain adds the command's last output to err, without its control characters.
+// explain adds the command's last output to err.
 func (o *output) explain(err error) error {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	tail := strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
-			return r
-		}
-		return -1
-	}, string(o.tail)))
+	tail := strings.TrimSpace(printable.Lines(string(o.tail)))
 	if tail == "" {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/mitchellh/go-wordwrap"
+
+	"graceguard.io/graceguard/internal/plural"
 )
 
 const (
@@ -25,7 +27,7 @@ func (r *Report) WriteText(out io.Writer) error {
 
 	row("verdict", "%s (%s)", r.Verdict, strings.TrimSpace(r.Signal+" "+ranAsText[r.RanAs]))
 	if r.Samples > 0 {
-		row("drain", "p50 %.2fs, p99 %.2fs, max %.2fs (%s)", *r.DrainP50Seconds, *r.DrainP99Seconds, *r.DrainMaxSeconds, plural(r.Samples, "sample"))
+		row("drain", "p50 %.2fs, p99 %.2fs, max %.2fs (%s)", *r.DrainP50Seconds, *r.DrainP99Seconds, *r.DrainMaxSeconds, plural.Count(r.Samples, "sample"))
 	}
 	if after := r.AfterLastResponseSeconds; after != nil && *after >= notableAfterwardsSeconds {
 		row("", "includes up to %.2fs after the last response", *after)
@@ -103,11 +105,4 @@ func (c Connection) text() string {
 		return "an idle connection " + strings.Join(parts, "; ")
 	}
 	return c.URL + " " + strings.Join(parts, "; ")
-}
-
-func plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", count, noun)
 }

@@ -5,7 +5,8 @@ import (
 	"io"
 	"time"
 
-	"graceguard.io/graceguard/internal/verify/report"
+	"graceguard.io/graceguard/internal/plural"
+	"graceguard.io/graceguard/internal/printable"
 )
 
 const (
@@ -24,7 +25,7 @@ type Progress struct {
 
 func (r *run) tell(stage string) {
 	tally := r.traffic.Tally()
-	progress := Progress{stage, fmt.Sprintf("%s, %d failed", report.Count(tally.Requests, "request"), tally.Failed)}
+	progress := Progress{stage, fmt.Sprintf("%s, %d failed", plural.Count(tally.Requests, "request"), tally.Failed)}
 	if !r.restarted.IsZero() {
 		progress.Counts = fmt.Sprintf("%.0fs, %s", time.Since(r.restarted).Seconds(), progress.Counts)
 	}
@@ -42,7 +43,7 @@ func (r *run) podProgress() string {
 			ready++
 		}
 		if pod.Obstacle != "" && time.Since(pod.Created) > slowStart {
-			obstacle = report.Printable(fmt.Sprintf("; %s: %s", pod.Name, pod.Obstacle))
+			obstacle = printable.Line(fmt.Sprintf("; %s: %s", pod.Name, pod.Obstacle))
 		}
 	}
 	return fmt.Sprintf("%d/%d old pods gone, %d new ready%s", len(r.pods)-r.oldPodsLeft(), len(r.pods), ready, obstacle)

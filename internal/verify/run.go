@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"graceguard.io/graceguard/internal/plural"
+	"graceguard.io/graceguard/internal/printable"
 	"graceguard.io/graceguard/internal/verify/judge"
 	"graceguard.io/graceguard/internal/verify/load"
 	"graceguard.io/graceguard/internal/verify/report"
@@ -101,11 +103,11 @@ func (r *run) checkBaseline() error {
 	record := r.traffic.Record()
 	if record.Failed > 0 {
 		return fmt.Errorf("requests already fail, so nothing was restarted: %d of %d to %s (%s)",
-			record.Failed, record.Requests, report.Printable(r.Load.URL()), judge.Errors(record.Failures))
+			record.Failed, record.Requests, printable.Line(r.Load.URL()), judge.Errors(record.Failures))
 	}
 	if lowest := slices.Min(slices.Collect(maps.Keys(record.Answers))); lowest >= http.StatusBadRequest {
 		return fmt.Errorf("requests already fail, so nothing was restarted: %s answers HTTP %d; choose a URL and headers that the pods accept",
-			report.Printable(r.Load.URL()), lowest)
+			printable.Line(r.Load.URL()), lowest)
 	}
 	return nil
 }
@@ -162,7 +164,7 @@ func (r *run) whatLags() string {
 	if len(newPods) == 0 {
 		return " before any new pod was made; the rollout goes on, and `kubectl get events` may say what holds it"
 	}
-	return fmt.Sprintf(" with %s left; the rollout goes on", report.Count(r.oldPodsLeft(), "old pod"))
+	return fmt.Sprintf(" with %s left; the rollout goes on", plural.Count(r.oldPodsLeft(), "old pod"))
 }
 
 type timedOut time.Duration

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"graceguard.io/graceguard/internal/plural"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/verify/load"
 	"graceguard.io/graceguard/internal/verify/report"
@@ -152,7 +153,7 @@ func (t *trial) notes() []string {
 	notes := append([]string{}, t.Notes...)
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	for _, code := range slices.Sorted(maps.Keys(t.Traffic.Answers)) {
-		switch count := report.Count(t.Traffic.Answers[code], "request"); {
+		switch count := plural.Count(t.Traffic.Answers[code], "request"); {
 		case code >= http.StatusBadRequest:
 			note("%s got HTTP %d. That does not count as a failure, but it may not have come from a pod.", count, code)
 		case code >= http.StatusMultipleChoices && code != http.StatusNotModified:
@@ -166,7 +167,7 @@ func (t *trial) notes() []string {
 		note("This machine sent only %d of the %.0f requests that the rate asks for.", t.Traffic.Requests, due)
 	}
 	if t.Targets != nil && t.Targets.FailedPolls > 0 {
-		note("%s of the target group failed, so its times may be late. The last error: %v", report.Count(t.Targets.FailedPolls, "poll"), t.Targets.LastError)
+		note("%s of the target group failed, so its times may be late. The last error: %v", plural.Count(t.Targets.FailedPolls, "poll"), t.Targets.LastError)
 	}
 	return notes
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"graceguard.io/graceguard/internal/plural"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/verify/load"
 	"graceguard.io/graceguard/internal/verify/report"
@@ -185,7 +186,7 @@ func grace(p *pod) verdict {
 }
 
 func (t *trial) endToEnd() report.Segment {
-	segment := report.Segment{Name: report.EndToEnd, Status: report.Pass, Detail: "no 5xx, reset or time-out in " + report.Count(t.Traffic.Requests, "request")}
+	segment := report.Segment{Name: report.EndToEnd, Status: report.Pass, Detail: "no 5xx, reset or time-out in " + plural.Count(t.Traffic.Requests, "request")}
 	switch {
 	case t.Traffic.Failed > 0:
 		segment.Status, segment.Detail = report.Fail, Errors(t.Traffic.Failures)

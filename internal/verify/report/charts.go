@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"graceguard.io/graceguard/internal/plural"
 )
 
 // failureColumns is how many bars the time axis is cut into for the failures.
@@ -85,7 +87,7 @@ func (p page) FailureBars() []shape {
 		if column.count > 0 {
 			bars = append(bars, shape{
 				Class: "failure",
-				Title: fmt.Sprintf("%s at %s: %s. %s", Count(column.count, "failed request"), column.first.Ended, column.first.Error, column.first.Cause.Title()),
+				Title: fmt.Sprintf("%s at %s: %s. %s", plural.Count(column.count, "failed request"), column.first.Ended, column.first.Error, column.first.Cause.Title()),
 				Place: template.CSS(fmt.Sprintf("left:%.3f%%;width:%.3f%%;height:%d%%", 100*float64(i)/failureColumns, 100.0/failureColumns, max(6, 90*column.count/most))),
 			})
 		}

@@ -5,9 +5,10 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/mitchellh/go-wordwrap"
+
+	"graceguard.io/graceguard/internal/printable"
 )
 
 const (
@@ -38,8 +39,8 @@ type terminal struct {
 // WriteText prints the verdicts, the timeline and the diagnoses.
 func (r *Report) WriteText(out io.Writer, colour bool) error {
 	t := &terminal{colour: colour}
-	fmt.Fprintf(t, "%s  %s. %s.\n", t.paint(statusStyles[r.Result], strings.ToUpper(string(r.Result))), Printable(r.Workload.String()), r.Headline())
-	fmt.Fprintf(t, "%s %s at %d/s; latency p50 %s, p99 %s\n", r.Load.Method, Printable(r.Load.URL), r.Load.Rate, r.Load.P50.Latency(), r.Load.P99.Latency())
+	fmt.Fprintf(t, "%s  %s. %s.\n", t.paint(statusStyles[r.Result], strings.ToUpper(string(r.Result))), printable.Line(r.Workload.String()), r.Headline())
+	fmt.Fprintf(t, "%s %s at %d/s; latency p50 %s, p99 %s\n", r.Load.Method, printable.Line(r.Load.URL), r.Load.Rate, r.Load.P50.Latency(), r.Load.P99.Latency())
 	if r.Unfinished != "" {
 		t.paragraph("Not finished: ", r.Unfinished)
 	}
@@ -78,11 +79,11 @@ func (t *terminal) moments(r *Report, pods []Pod) {
 		}
 		for i, container := range pod.Containers {
 			if i == 0 {
-				fmt.Fprintf(table, "  %s\t%s\t%s\t%s", Printable(pod.Name), pod.Deleted, pod.LeftEndpoints, targetColumns)
+				fmt.Fprintf(table, "  %s\t%s\t%s\t%s", printable.Line(pod.Name), pod.Deleted, pod.LeftEndpoints, targetColumns)
 			} else {
-				fmt.Fprintf(table, "    + %s\t\t\t%s", Printable(container.Name), strings.Repeat("\t", strings.Count(targetColumns, "\t")))
+				fmt.Fprintf(table, "    + %s\t\t\t%s", printable.Line(container.Name), strings.Repeat("\t", strings.Count(targetColumns, "\t")))
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\n", container.Signalled, container.Exited, Printable(container.Summary()))
+			fmt.Fprintf(table, "%s\t%s\t%s\n", container.Signalled, container.Exited, printable.Line(container.Summary()))
 		}
 	}
 	table.Flush()
@@ -103,15 +104,5 @@ func (t *terminal) paint(with style, text string) string {
 
 // wrap breaks text that starts at a column, and indents its later lines to there.
 func wrap(column int, text string) string {
-	return strings.ReplaceAll(wordwrap.WrapString(Printable(text), uint(textWidth-column)), "\n", "\n"+strings.Repeat(" ", column))
-}
-
-// Printable replaces whatever a terminal would obey instead of showing.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
+	return strings.ReplaceAll(wordwrap.WrapString(printable.Line(text), uint(textWidth-column)), "\n", "\n"+strings.Repeat(" ", column))
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"graceguard.io/graceguard/internal/printable"
 )
 
 const (
@@ -47,10 +49,10 @@ func (t *terminal) timeline(r *Report, pods []Pod) {
 		labelWidth = min(max(labelWidth, len(pod.Name)), maxLabelWidth)
 	}
 	row := func(label string, line track) {
-		if runes := []rune(Printable(label)); len(runes) > labelWidth { // A pod's name ends in what tells it apart.
+		if runes := []rune(printable.Line(label)); len(runes) > labelWidth { // A pod's name ends in what tells it apart.
 			label = "…" + string(runes[len(runes)-labelWidth+1:])
 		}
-		text := fmt.Sprintf("  %-*s  ", labelWidth, Printable(label))
+		text := fmt.Sprintf("  %-*s  ", labelWidth, printable.Line(label))
 		for _, cell := range line.cells {
 			text += t.paint(cell.style, string(cmp.Or(cell.symbol, ' ')))
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"graceguard.io/graceguard/internal/plural"
 )
 
 // timesLegend stands under every table of moments.
@@ -33,7 +35,7 @@ func (d Diagnosis) Title() string {
 	if d.Requests == 0 {
 		return d.Cause.Title()
 	}
-	return d.Cause.Title() + ": " + Count(d.Requests, "failed request")
+	return d.Cause.Title() + ": " + plural.Count(d.Requests, "failed request")
 }
 
 func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
@@ -62,20 +64,12 @@ func (s Seconds) Latency() string {
 	}
 }
 
-// Count writes a number and its noun, in the plural where needed.
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // Headline is the outcome in one line.
 func (r *Report) Headline() string {
 	if r.Load.Failed == 0 {
-		return "None of " + Count(r.Load.Requests, "request") + " failed"
+		return "None of " + plural.Count(r.Load.Requests, "request") + " failed"
 	}
-	return fmt.Sprintf("%d of %s failed", r.Load.Failed, Count(r.Load.Requests, "request"))
+	return fmt.Sprintf("%d of %s failed", r.Load.Failed, plural.Count(r.Load.Requests, "request"))
 }
 
 // Summary says how the container's time was spent.
