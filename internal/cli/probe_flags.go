@@ -1,18 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/net/http/httpguts"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"graceguard.io/graceguard/internal/annotation"
+	"graceguard.io/graceguard/internal/httpflag"
 	"graceguard.io/graceguard/internal/probe"
 	"graceguard.io/graceguard/internal/probe/process"
 )
@@ -108,16 +106,12 @@ func (f *probeFlags) check(cmd *cobra.Command, command []string) error {
 }
 
 func (f *probeFlags) traffic() (traffic probe.Traffic, err error) {
-	traffic = probe.Traffic{Method: http.MethodGet, Concurrency: f.concurrency, Insecure: f.insecure}
+	traffic = probe.Traffic{Concurrency: f.concurrency, Insecure: f.insecure}
 	if traffic.Body, err = readBody(f.body); err != nil {
 		return traffic, fmt.Errorf("--body: %w", err)
 	}
-	if f.body != "" {
-		traffic.Method = http.MethodPost
-	}
-	// A method is a token, like a header's name.
-	if traffic.Method = cmp.Or(strings.ToUpper(f.method), traffic.Method); !httpguts.ValidHeaderFieldName(traffic.Method) {
-		return traffic, fmt.Errorf("--method %q is not an HTTP method", f.method)
+	if traffic.Method, err = httpflag.Method(f.method, traffic.Body); err != nil {
+		return traffic, err
 	}
 	if f.url != "" {
 		if traffic.URL, err = probe.ParseURL(f.url, nil); err != nil {
@@ -131,6 +125,6 @@ func (f *probeFlags) traffic() (traffic probe.Traffic, err error) {
 		}
 		traffic.Streams = append(traffic.Streams, stream)
 	}
-	traffic.Header, err = probe.ParseHeaders(f.headers)
+	traffic.Header, err = httpflag.Headers(f.headers)
 	return traffic, err
 }

@@ -53,7 +53,7 @@ func TestProbeRefusesBadInput(t *testing.T) {
 		"--stream /events -- true":           "--stream: \"/events\" is not an http",
 		"--body x -- true":                   "--body needs --url",
 		"--url localhost:1 -X G(T -- true":   "is not an HTTP method",
-		"--url localhost:1 -H token -- true": "header 1 is not one line",
+		"--url localhost:1 -H token -- true": "--header number 1 must have",
 		"--pod a --signal INT":               "--signal needs a command",
 		"-n shop -- true":                    "--namespace needs --pod",
 		"-- no-such-program":                 "executable file not found",

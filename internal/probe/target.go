@@ -14,8 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 )
 
 const maxPort = 65535
@@ -54,20 +52,6 @@ func ParseURL(text string, base *url.URL) (*url.URL, error) {
 		return nil, fmt.Errorf("the port of %q must be from 1 to %d", parsed.Redacted(), maxPort)
 	}
 	return parsed, nil
-}
-
-// ParseHeaders reads lines of the form "Name: value". Errors never repeat a value.
-func ParseHeaders(lines []string) (http.Header, error) {
-	header := http.Header{}
-	for i, line := range lines {
-		name, value, found := strings.Cut(line, ":")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, fmt.Errorf("header %d is not one line of the form 'Name: value'", i+1)
-		}
-		header.Add(name, value)
-	}
-	return header, nil
 }
 
 var defaultPorts = map[string]string{"http": "80", "ws": "80", "https": "443", "wss": "443"}

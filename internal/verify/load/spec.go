@@ -2,19 +2,18 @@
 package load
 
 import (
-	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
-	"golang.org/x/net/http/httpguts"
+
+	"graceguard.io/graceguard/internal/httpflag"
 )
 
 // MaxRate is the most requests a second that one run sends.
@@ -41,23 +40,21 @@ type Plan struct {
 // NewPlan checks a Spec. Its errors quote neither a header nor the URL, as either may hold a secret.
 func NewPlan(spec Spec) (Plan, error) {
 	address, err := url.Parse(strings.TrimSpace(spec.URL))
-	method := cmp.Or(strings.ToUpper(spec.Method), http.MethodGet)
-	if spec.Method == "" && len(spec.Body) > 0 {
-		method = http.MethodPost
-	}
 	switch {
 	case err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
 		return Plan{}, errors.New("--url must be a whole http or https address, such as https://api.example.com/orders")
 	case strings.ContainsRune(address.RawQuery, ' '):
 		return Plan{}, errors.New("--url has a space in its query; write it as %20")
-	case !httpguts.ValidHeaderFieldName(method): // A method is a token, like a header's name.
-		return Plan{}, fmt.Errorf("--method %q is not an HTTP method", spec.Method)
 	case spec.Rate < 1 || spec.Rate > MaxRate:
 		return Plan{}, fmt.Errorf("--rate is %d but must be from 1 to %d requests a second", spec.Rate, MaxRate)
 	case spec.Timeout <= 0:
 		return Plan{}, errors.New("--request-timeout must be above 0")
 	}
-	header, err := parseHeaders(spec.Headers)
+	method, err := httpflag.Method(spec.Method, spec.Body)
+	if err != nil {
+		return Plan{}, err
+	}
+	header, err := httpflag.Headers(spec.Headers)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -68,19 +65,6 @@ func NewPlan(spec Spec) (Plan, error) {
 	}
 	address.User = nil
 	return Plan{spec, vegeta.Target{Method: method, URL: address.String(), Header: header, Body: spec.Body}}, nil
-}
-
-func parseHeaders(lines []string) (http.Header, error) {
-	header := http.Header{}
-	for i, line := range lines {
-		name, value, found := strings.Cut(line, ":")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, fmt.Errorf(`--header number %d must have the form "Name: value", on one line`, i+1)
-		}
-		header.Add(name, value)
-	}
-	return header, nil
 }
 
 // URL is the address without its credentials.
