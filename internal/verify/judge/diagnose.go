@@ -97,7 +97,7 @@ func (t *trial) holdTooShort(failures []placed) advice {
 
 func (t *trial) drainCut(failures []placed) advice {
 	if len(failures) == 0 {
-		return advice{}
+		return t.graceTooShort()
 	}
 	longest := t.Traffic.P99
 	for _, failure := range failures {
@@ -145,7 +145,14 @@ func newPodNotReady(failures []placed) advice {
 func (t *trial) ignoresSignal([]placed) advice {
 	for _, p := range t.pods {
 		for _, c := range p.containers {
-			if c.idle() > 0 {
+			switch {
+			case c.idle() == 0 || p.starved(c):
+			case !c.HookKnown:
+				return advice{
+					fmt.Sprintf("Container %s was killed at the deadline, with no request seen to be cut. It ignores SIGTERM, or its hook, whose length is unknown, left it too little time.", c.Name),
+					fmt.Sprintf("State the hook's length in `%s` and run again. `graceguard probe` tells whether the app exits on SIGTERM.", annotation.HookDuration),
+				}
+			default:
 				return advice{
 					fmt.Sprintf("Container %s ran on for %s after SIGTERM and was killed, with no request seen to be cut. It ignores the signal, or something else keeps it alive.", c.Name, secs(c.Idle)),
 					fmt.Sprintf("Make it exit on SIGTERM, which saves up to %s a pod. Look for a missing handler or a shell as PID 1; `graceguard probe` tells which.", secs(c.Idle)),

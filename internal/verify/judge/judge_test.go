@@ -50,12 +50,15 @@ var scenes = map[string]struct {
 		scene{lived: 0.1, grace: 30, fail: [2]float64{0.1, 0.5}, change: failures(2.5, 9, func(sent float64) float64 { return sent + 2 })},
 		"? fail pass pass fail", "hold-too-short", "no preStop hook",
 	},
-	"grace cuts":  {scene{hook: sleep(6), lived: 8, grace: 8, latency: 11 * time.Second, fail: [2]float64{-2.9, 2}, cut: true}, "pass pass fail fail fail", "drain-cut", "drain-p99=12s` or more, and raise terminationGracePeriodSeconds to 24"},
-	"app cuts":    {scene{hook: sleep(6), lived: 6.1, grace: 30, latency: 7 * time.Second, fail: [2]float64{-0.8, 2}, cut: true}, "pass pass pass pass fail", "drain-cut", "finish its requests on SIGTERM"},
-	"ignores":     {scene{hook: sleep(35), lived: 50, grace: 50}, "pass pass fail fail pass", "ignores-signal", "killed at the 50s deadline after 15s idle (3 of 3 pods)"},
-	"slow drain":  {scene{hook: sleep(5), lived: 17.2, grace: 30, annotations: drainOf("2s")}, "pass pass fail pass pass", "slow-drain", "drain-p99=13s"},
-	"no declared": {scene{hook: sleep(5), lived: 17, grace: 30}, "pass pass ? pass pass", "", "no drain is declared"},
-	"new pod":     {scene{hook: sleep(5), lived: 5.1, grace: 30, fail: [2]float64{0, 4}}, "pass pass pass pass fail", "new-pod-not-ready", "after pod new-0 was marked ready"},
+	"grace cuts":                 {scene{hook: sleep(6), lived: 8, grace: 8, latency: 11 * time.Second, fail: [2]float64{-2.9, 2}, cut: true}, "pass pass fail fail fail", "drain-cut", "drain-p99=12s` or more, and raise terminationGracePeriodSeconds to 24"},
+	"app cuts":                   {scene{hook: sleep(6), lived: 6.1, grace: 30, latency: 7 * time.Second, fail: [2]float64{-0.8, 2}, cut: true}, "pass pass pass pass fail", "drain-cut", "finish its requests on SIGTERM"},
+	"ignores":                    {scene{hook: sleep(35), lived: 50, grace: 50}, "pass pass fail fail pass", "ignores-signal", "killed at the 50s deadline after 15s idle (3 of 3 pods)"},
+	"killed within its drain":    {scene{hook: sleep(4), lived: 7, grace: 7, annotations: drainOf("8s")}, "pass pass fail fail pass", "drain-cut", "terminationGracePeriodSeconds to 18"},
+	"hook takes all the grace":   {scene{hook: sleep(30), lived: 32, grace: 30}, "pass pass fail fail pass", "drain-cut", "only 2s between SIGTERM and the kill"},
+	"killed with an opaque hook": {scene{hook: run("/app/stop"), lived: 30, grace: 30}, "? ? fail fail pass", "ignores-signal", "or its hook, whose length is unknown"},
+	"slow drain":                 {scene{hook: sleep(5), lived: 17.2, grace: 30, annotations: drainOf("2s")}, "pass pass fail pass pass", "slow-drain", "drain-p99=13s"},
+	"no declared":                {scene{hook: sleep(5), lived: 17, grace: 30}, "pass pass ? pass pass", "", "no drain is declared"},
+	"new pod":                    {scene{hook: sleep(5), lived: 5.1, grace: 30, fail: [2]float64{0, 4}}, "pass pass pass pass fail", "new-pod-not-ready", "after pod new-0 was marked ready"},
 	"outage": {
 		scene{hook: sleep(5), lived: 5.1, grace: 30, change: func(e *Evidence) {
 			e.Outages = []rollout.Outage{{From: at(6), To: at(14)}}

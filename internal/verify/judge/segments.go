@@ -150,6 +150,8 @@ func (p *pod) drainOf(c *container) verdict {
 	took, declared, buffer := c.drain(), c.declared.Drain, p.Policy.Buffer.Duration
 	allowed := fmt.Sprintf("drain %s (%s) + buffer %s", secs(declared.Duration), declared.Source, secs(buffer))
 	switch within := took <= declared.Duration+buffer; {
+	case c.Killed && !c.HookKnown:
+		return judged(report.Fail, c.Idle, "container %s was still running at the deadline", c.Name)
 	case c.Killed:
 		return judged(report.Fail, c.Idle, "container %s was still running %s after SIGTERM", c.Name, secs(c.Idle))
 	case within && declared.Known:
@@ -170,6 +172,9 @@ func grace(p *pod) verdict {
 	for _, c := range p.containers {
 		if c.busy {
 			return judged(report.Fail, 0, "container %s was killed at the %s deadline with requests in flight; 0s idle", c.Name, secs(p.Termination.Grace))
+		}
+		if c.Killed && !c.HookKnown {
+			return judged(report.Fail, c.Idle, "container %s was killed at the %s deadline after %s in its hook or idle", c.Name, secs(p.Termination.Grace), secs(c.Idle))
 		}
 		if c.Killed {
 			return judged(report.Fail, c.Idle, "container %s was killed at the %s deadline after %s idle", c.Name, secs(p.Termination.Grace), secs(c.Idle))
