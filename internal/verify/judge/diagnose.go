@@ -50,7 +50,7 @@ func (t *trial) holdTooShort(failures []placed) advice {
 	evidence := fmt.Sprintf("Requests still went to a pod %s after its deletion.", secs(max(lag, 0)))
 	if p == nil {
 		i := slices.IndexFunc(t.pods, func(p *pod) bool {
-			return !p.Deleted.IsZero() && (preStop(p).status == report.Fail || t.deregistration(p).status == report.Fail)
+			return !p.Deleted.IsZero() && (p.grace() == 0 || preStop(p).status == report.Fail || t.deregistration(p).status == report.Fail)
 		})
 		if i < 0 {
 			return advice{}
@@ -67,6 +67,9 @@ func (t *trial) holdTooShort(failures []placed) advice {
 	sleep := (need + p.Policy.Margin.Duration + time.Second - 1).Truncate(time.Second)
 	change := fmt.Sprintf("Annotate the workload with `%s=%s` or more. The webhook or `graceguard fix` then sets a preStop sleep of %s.", annotation.DeregDelay, secs(need), secs(sleep))
 
+	if i := slices.IndexFunc(p.containers, p.cutsHold); i >= 0 || p.grace() == 0 {
+		return advice{evidence + fmt.Sprintf(" The grace period of %s ends before the hold does.", secs(p.grace())), p.raiseGrace(p.containers[max(i, 0)], sleep)}
+	}
 	if i := slices.IndexFunc(p.containers, func(c *container) bool { return c.Outcome == termination.HookFailed }); i >= 0 {
 		failed := p.containers[i]
 		return advice{

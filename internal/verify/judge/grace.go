@@ -2,10 +2,13 @@ package judge
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"graceguard.io/graceguard/internal/termination"
 )
 
 // leastWindow is what the kubelet leaves between SIGTERM and SIGKILL, however long the hook ran.
@@ -20,6 +23,16 @@ func (p *pod) grace() time.Duration {
 func (p *pod) starved(c *container) bool {
 	window := p.grace() - c.declared.Total.Duration
 	return c.Killed && (window <= leastWindow || window < c.declared.Drain.Duration)
+}
+
+// cutsHold says that the deadline comes while the container's hook still holds.
+func (p *pod) cutsHold(c *container) bool { return c.declared.Hold.Duration > p.grace() }
+
+// usedAllGrace says that a container whose hook has no known length exited only at the deadline.
+func (p *pod) usedAllGrace() bool {
+	return slices.ContainsFunc(p.containers, func(c *container) bool {
+		return !c.HookKnown && c.Outcome == termination.Drained && c.Finished.Sub(c.Start) >= p.grace()
+	})
 }
 
 // raiseGrace is the change that gives the container's hook and drain their time.

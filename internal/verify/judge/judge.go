@@ -160,6 +160,9 @@ func (t *trial) notes() []string {
 			note("%s got HTTP %d, and redirects are not followed. If the load balancer sends them itself, no pod was tested.", count, code)
 		}
 	}
+	if i := slices.IndexFunc(t.pods, (*pod).usedAllGrace); i >= 0 {
+		note("Pod %s used its whole grace period, so its hook was probably cut short. Raise terminationGracePeriodSeconds.", t.pods[i].name)
+	}
 	if kept := len(t.Traffic.Failures); kept < t.Traffic.Failed {
 		note("Only the first %d failed requests were placed in time; the other %d were counted.", kept, t.Traffic.Failed-kept)
 	}

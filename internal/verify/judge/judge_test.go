@@ -56,6 +56,9 @@ var scenes = map[string]struct {
 	"killed within its drain":    {scene{hook: sleep(4), lived: 7, grace: 7, annotations: drainOf("8s")}, "pass pass fail fail pass", "drain-cut", "terminationGracePeriodSeconds to 18"},
 	"hook takes all the grace":   {scene{hook: sleep(30), lived: 32, grace: 30}, "pass pass fail fail pass", "drain-cut", "only 2s between SIGTERM and the kill"},
 	"killed with an opaque hook": {scene{hook: run("/app/stop"), lived: 30, grace: 30}, "? ? fail fail pass", "ignores-signal", "or its hook, whose length is unknown"},
+	"hook outlasts the grace":    {scene{hook: run("sleep", "60"), lived: 30.2, grace: 30, exitsLate: true}, "fail pass pass pass pass", "hold-too-short", "terminationGracePeriodSeconds to 66"},
+	"opaque hook outlasts it":    {scene{hook: run("/app/stop"), lived: 30.2, grace: 30, exitsLate: true}, "? ? ? pass pass", "", "used its whole grace period"},
+	"no grace":                   {scene{hook: run("/app/stop"), lived: 0.1}, "? ? ? fail pass", "hold-too-short", "Raise terminationGracePeriodSeconds"},
 	"slow drain":                 {scene{hook: sleep(5), lived: 17.2, grace: 30, annotations: drainOf("2s")}, "pass pass fail pass pass", "slow-drain", "drain-p99=13s"},
 	"no declared":                {scene{hook: sleep(5), lived: 17, grace: 30}, "pass pass ? pass pass", "", "no drain is declared"},
 	"new pod":                    {scene{hook: sleep(5), lived: 5.1, grace: 30, fail: [2]float64{0, 4}}, "pass pass pass pass fail", "new-pod-not-ready", "after pod new-0 was marked ready"},
@@ -97,7 +100,7 @@ func TestScenes(t *testing.T) {
 				test.skew = skew
 				result := Judge(test.evidence())
 				var segments, causes []string
-				words := ""
+				words := strings.Join(result.Notes, "\n")
 				for _, segment := range result.Segments {
 					segments = append(segments, strings.Replace(string(segment.Status), "not-measured", "?", 1))
 					words += segment.Detail + "\n"

@@ -30,6 +30,8 @@ type scene struct {
 	lived, grace float64
 	annotations  map[string]string
 	hookFails    bool
+	// exitsLate is an app that exits by itself in the moment that the kubelet adds after a long hook.
+	exitsLate bool
 	// skew is how far the cluster's clock is ahead.
 	skew    time.Duration
 	latency time.Duration
@@ -87,7 +89,7 @@ func (s scene) oldPod(name string, deleted float64) OldPod {
 		return metav1.NewTime(at(seconds).Add(s.skew).Truncate(time.Second))
 	}
 	exit := &corev1.ContainerStateTerminated{FinishedAt: stamp(deleted + s.lived)}
-	if s.lived >= s.grace {
+	if s.lived >= s.grace && !s.exitsLate {
 		exit.ExitCode = 137
 	}
 	pod := &corev1.Pod{

@@ -75,6 +75,9 @@ func (p *pod) unjudged(c *container) (verdict, bool) {
 
 func preStop(p *pod) verdict {
 	for _, c := range p.containers {
+		if p.cutsHold(c) {
+			return judged(report.Fail, 0, "the grace period of %s ends before container %s's hold of %s", secs(p.grace()), c.Name, secs(c.declared.Hold.Duration))
+		}
 		switch c.Reason {
 		case termination.HookError:
 			return judged(report.Fail, 0, "the hook of container %s failed, so SIGTERM came early", c.Name)
@@ -168,6 +171,9 @@ func (p *pod) drainOf(c *container) verdict {
 }
 
 func grace(p *pod) verdict {
+	if p.grace() == 0 {
+		return judged(report.Fail, 0, "the grace period is 0, so neither a hook nor a drain is waited for")
+	}
 	var lastExit time.Time
 	for _, c := range p.containers {
 		if c.busy {
