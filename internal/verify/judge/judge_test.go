@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/verify/report"
 	"graceguard.io/graceguard/internal/verify/rollout"
 	"graceguard.io/graceguard/internal/verify/targetgroup"
@@ -59,9 +60,19 @@ var scenes = map[string]struct {
 	"hook outlasts the grace":    {scene{hook: run("sleep", "60"), lived: 30.2, grace: 30, exitsLate: true}, "fail pass pass pass pass", "hold-too-short", "terminationGracePeriodSeconds to 66"},
 	"opaque hook outlasts it":    {scene{hook: run("/app/stop"), lived: 30.2, grace: 30, exitsLate: true}, "? ? ? pass pass", "", "used its whole grace period"},
 	"no grace":                   {scene{hook: run("/app/stop"), lived: 0.1}, "? ? ? fail pass", "hold-too-short", "Raise terminationGracePeriodSeconds"},
-	"slow drain":                 {scene{hook: sleep(5), lived: 17.2, grace: 30, annotations: drainOf("2s")}, "pass pass fail pass pass", "slow-drain", "drain-p99=13s"},
-	"no declared":                {scene{hook: sleep(5), lived: 17, grace: 30}, "pass pass ? pass pass", "", "no drain is declared"},
-	"new pod":                    {scene{hook: sleep(5), lived: 5.1, grace: 30, fail: [2]float64{0, 4}}, "pass pass pass pass fail", "new-pod-not-ready", "after pod new-0 was marked ready"},
+	"forced delete": {
+		scene{hook: sleep(5), lived: 5.1, grace: 30, change: func(e *Evidence) {
+			e.OldPods[0].Termination.Containers[0] = termination.Container{Name: "app", Outcome: termination.Invalid, Reason: termination.ForcedDelete, HookKnown: true}
+		}},
+		"? ? ? ? pass", "", "forced delete (1 of 3 pods)",
+	},
+	"gone during a gap in the watch": {
+		scene{hook: sleep(5), lived: 5.1, grace: 30, change: func(e *Evidence) { e.OldPods[0].Deleted = time.Time{} }},
+		"? ? ? ? pass", "", "gone before its deletion was seen",
+	},
+	"slow drain":  {scene{hook: sleep(5), lived: 17.2, grace: 30, annotations: drainOf("2s")}, "pass pass fail pass pass", "slow-drain", "drain-p99=13s"},
+	"no declared": {scene{hook: sleep(5), lived: 17, grace: 30}, "pass pass ? pass pass", "", "no drain is declared"},
+	"new pod":     {scene{hook: sleep(5), lived: 5.1, grace: 30, fail: [2]float64{0, 4}}, "pass pass pass pass fail", "new-pod-not-ready", "after pod new-0 was marked ready"},
 	"outage": {
 		scene{hook: sleep(5), lived: 5.1, grace: 30, change: func(e *Evidence) {
 			e.Outages = []rollout.Outage{{From: at(6), To: at(14)}}
@@ -136,7 +147,7 @@ func TestFailuresArePlacedAgainstTheirPods(t *testing.T) {
 
 func TestAnUnfinishedRunNeverPasses(t *testing.T) {
 	evidence := scene{hook: sleep(8), lived: 9, grace: 30}.evidence()
-	evidence.Unfinished, evidence.OldPods[2].Deleted = "interrupted", time.Time{}
+	evidence.Unfinished, evidence.OldPods[2].Deleted, evidence.OldPods[2].Gone = "interrupted", time.Time{}, time.Time{}
 	result := Judge(evidence)
 	for _, segment := range result.Segments {
 		if segment.Status != report.NotMeasured {

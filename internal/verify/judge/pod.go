@@ -147,8 +147,10 @@ func (t *trial) reportContainer(p *pod, c *container) report.Container {
 		Drain: report.Seconds(c.drain()), Idle: report.Seconds(c.idle()),
 	}
 	switch {
-	case p.Deleted.IsZero():
+	case p.Deleted.IsZero() && p.Gone.IsZero():
 		out.Outcome = "running"
+		return out
+	case p.Deleted.IsZero():
 		return out
 	case c.exit.IsZero() && p.Gone.IsZero():
 		out.Outcome, out.Drain = "terminating", report.Seconds(max(t.Ended.Sub(c.signal), 0))

@@ -50,10 +50,14 @@ func (t *trial) segments() []report.Segment {
 // overPods gives a segment the worst of its pods' verdicts.
 func (t *trial) overPods(name report.SegmentName, judgePod func(*pod) verdict) report.Segment {
 	verdicts := each(t.pods, func(p *pod) verdict {
-		if p.Deleted.IsZero() {
+		switch {
+		case !p.Deleted.IsZero():
+			return judgePod(p)
+		case p.Gone.IsZero():
 			return verdict{status: report.NotMeasured, detail: "not deleted yet"}
+		default:
+			return verdict{status: report.NotMeasured, detail: "gone before its deletion was seen"}
 		}
-		return judgePod(p)
 	})
 	overall := worst(verdicts)
 	if overall.status != report.Pass && len(t.pods) > 1 {
@@ -125,6 +129,9 @@ func (t *trial) leaving(p *pod, place string, lastListed, left time.Time) verdic
 	switch holdKnown := c.declared.Hold.Known || c.Outcome == termination.HookFailed; {
 	case holdKnown && c.hold() == 0:
 		return judged(report.Fail, took, "no hold, so SIGTERM did not wait for the pod to leave %s", place)
+	case c.Outcome == termination.Invalid && !p.Gone.IsZero(): // The hold may never have run.
+		invalid, _ := p.unjudged(c)
+		return invalid
 	case !left.IsZero() && left.Before(c.holdEnd()):
 		return judged(report.Pass, took, "each pod left %s within %s; the hold is %s", place, secs(max(took, 100*time.Millisecond)), secs(c.hold()))
 	case !holdKnown:
