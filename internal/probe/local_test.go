@@ -92,6 +92,15 @@ func TestVerdicts(t *testing.T) {
 			f.ReadyText, f.Role = "waiting for work", process.Child
 			f.expect(Graceful, "as a child process", "exit SIGTERM")
 		},
+		"a worker that may not have been ready": func(t *testing.T) {
+			f := probeOf(t, "")
+			f.Command, f.Warmup, f.Timeout = []string{"sleep", "600"}, time.Second, 300*time.Millisecond
+			f.Role = process.Child
+			report, err := f.Run(t.Context())
+			if err != nil || !strings.Contains(strings.Join(report.Notes, " "), "the signal came 1s after the start") {
+				t.Errorf("got %+v, %v", report, err)
+			}
+		},
 		"another signal": func(t *testing.T) {
 			f := probeOf(t, "")
 			f.Command = []string{"sh", "-c", "trap 'exit 7' USR1; trap '' TERM; echo up; sleep 600 & wait"}

@@ -26,6 +26,9 @@ func (l Local) signalNotes(trials []trial) []string {
 	case slices.ContainsFunc(trials, trial.drops):
 		notes = append(notes, unfinishedNote+" If the image has another STOPSIGNAL, name it with --signal.")
 	}
+	if blind := l.URL == nil && len(l.Streams) == 0 && l.ReadyText == ""; blind && (last.killed || last.unhandled) {
+		notes = append(notes, fmt.Sprintf("Nothing showed that it was ready, so the signal came %s after the start. If it needs longer to set up its handler, pass --ready-text, --url or a longer --warmup.", l.Warmup))
+	}
 	if last.notPID1 != "" {
 		notes = append(notes, fmt.Sprintf("Not tried as PID 1, because %s. As PID 1 of a container, an app with no handler may ignore the signal.", last.notPID1))
 	}
