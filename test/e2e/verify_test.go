@@ -197,10 +197,10 @@ func TestVerifyNamesAPodThatNeverStarts(t *testing.T) {
 	app := verifyApp(t, 0)
 	node.Kubectl(t, "create", "configmap", "-n", app.Namespace, "settings")
 	app.Spec.Template.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "settings"}}}}
-	run := verifyDeployment(t, app, "/", "--timeout=20s")
+	run := verifyDeployment(t, app, "/", "--timeout=40s")
 	node.Kubectl(t, "patch", "configmap", "-n", app.Namespace, "settings", "-p", `{"data": {"PORT": "9999"}}`)
 	result := run.report(t, 2)
-	if !strings.Contains(result.Unfinished, "--timeout of 20s ran out while new pod "+result.NewPods[0].Name+" was not ready") {
+	if len(result.NewPods) == 0 || !strings.Contains(result.Unfinished, "--timeout of 40s ran out while new pod "+result.NewPods[0].Name+" was not ready") {
 		t.Errorf("got %q", result.Unfinished)
 	}
 }
