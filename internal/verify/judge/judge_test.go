@@ -70,9 +70,10 @@ var scenes = map[string]struct {
 		scene{hook: sleep(5), lived: 5.1, grace: 30, change: func(e *Evidence) { e.OldPods[0].Deleted = time.Time{} }},
 		"? ? ? ? pass", "", "gone before its deletion was seen",
 	},
-	"slow drain":  {scene{hook: sleep(5), lived: 17.2, grace: 30, annotations: drainOf("2s")}, "pass pass fail pass pass", "slow-drain", "drain-p99=13s"},
-	"no declared": {scene{hook: sleep(5), lived: 17, grace: 30}, "pass pass ? pass pass", "", "no drain is declared"},
-	"new pod":     {scene{hook: sleep(5), lived: 5.1, grace: 30, fail: [2]float64{0, 4}}, "pass pass pass pass fail", "new-pod-not-ready", "after pod new-0 was marked ready"},
+	"no grace, requests fail": {scene{hook: run("sleep", "5"), lived: 0.1, fail: [2]float64{1, 1.5}}, "fail fail ? fail fail", "hold-too-short", "The grace period of 0s ends before"},
+	"slow drain":              {scene{hook: sleep(5), lived: 17.2, grace: 30, annotations: drainOf("2s")}, "pass pass fail pass pass", "slow-drain", "drain-p99=13s"},
+	"no declared":             {scene{hook: sleep(5), lived: 17, grace: 30}, "pass pass ? pass pass", "", "no drain is declared"},
+	"new pod":                 {scene{hook: sleep(5), lived: 5.1, grace: 30, fail: [2]float64{0, 4}}, "pass pass pass pass fail", "new-pod-not-ready", "after pod new-0 was marked ready"},
 	"outage": {
 		scene{hook: sleep(5), lived: 5.1, grace: 30, change: func(e *Evidence) {
 			e.Outages = []rollout.Outage{{From: at(6), To: at(14)}}

@@ -87,9 +87,9 @@ func (p *pod) time(c *container) {
 	}
 	switch c.held = c.Hold; c.Outcome {
 	case termination.Invalid:
-		c.held = c.declared.Total.Duration
+		c.held = min(c.declared.Total.Duration, p.grace())
 	case termination.HookFailed: // Its hold is the difference of two whole seconds, so it may be one too many.
-		c.held = max(c.Hold-tick, 0)
+		c.held = min(max(c.Hold-tick, 0), p.grace())
 	}
 	c.signal = later(p.Deleted, p.local(c.Start)).Add(c.held)
 	if c.Finished.IsZero() {
