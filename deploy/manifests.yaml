@@ -399,11 +399,13 @@ spec:
           env:
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            - name: GOMEMLIMIT
+              valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
           args:
             - serve
             - --config=/etc/graceguard/config/config.yaml
             - --namespace=$(POD_NAMESPACE)
-            - --port=9443
+            - --address=:9443
             - --metrics-address=:8080
             - --health-address=:8081
           ports:
@@ -479,6 +481,8 @@ spec:
           env:
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            - name: GOMEMLIMIT
+              valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
           args:
             - observe
             - --config=/etc/graceguard/config/config.yaml
@@ -519,6 +523,7 @@ metadata:
     app.kubernetes.io/component: webhook
 webhooks:
   # All pods: the annotations may be on an owner, and a pod's mode beats its namespace's.
+  # It has no match condition, since each costs the API server a conversion of the whole pod.
   - name: pods.graceguard.io
     failurePolicy: Ignore
     timeoutSeconds: 2
@@ -532,9 +537,6 @@ webhooks:
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
-    matchConditions:
-      - name: not-a-mirror-pod
-        expression: "!object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()"
 ---
 # Source: graceguard/templates/webhooks.yaml
 # A request matches at most one entry. CEL cannot see a namespace's labels, so each class of namespace has
@@ -561,6 +563,11 @@ webhooks:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
         - {key: graceguard.io/mode, operator: Exists}
         - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: DoesNotExist}
+        - {key: controller-revision-hash, operator: DoesNotExist}
+        - {key: batch.kubernetes.io/controller-uid, operator: DoesNotExist}
     matchConditions:
       - name: refused-while-down
         expression: |-
@@ -586,6 +593,11 @@ webhooks:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
         - {key: graceguard.io/mode, operator: Exists}
         - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: DoesNotExist}
+        - {key: controller-revision-hash, operator: DoesNotExist}
+        - {key: batch.kubernetes.io/controller-uid, operator: DoesNotExist}
     matchConditions:
       - name: may-be-managed
         expression: |-
@@ -690,6 +702,11 @@ webhooks:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
         - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: DoesNotExist}
+        - {key: controller-revision-hash, operator: DoesNotExist}
+        - {key: batch.kubernetes.io/controller-uid, operator: DoesNotExist}
     matchConditions:
       - name: refused-while-down
         expression: |-
@@ -714,6 +731,11 @@ webhooks:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
         - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: DoesNotExist}
+        - {key: controller-revision-hash, operator: DoesNotExist}
+        - {key: batch.kubernetes.io/controller-uid, operator: DoesNotExist}
     matchConditions:
       - name: may-be-managed
         expression: |-
@@ -904,6 +926,11 @@ webhooks:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
         - {key: graceguard.io/mode, operator: DoesNotExist}
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: DoesNotExist}
+        - {key: controller-revision-hash, operator: DoesNotExist}
+        - {key: batch.kubernetes.io/controller-uid, operator: DoesNotExist}
     matchConditions:
       - name: refused-while-down
         expression: |-
@@ -928,6 +955,11 @@ webhooks:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
         - {key: graceguard.io/mode, operator: DoesNotExist}
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: DoesNotExist}
+        - {key: controller-revision-hash, operator: DoesNotExist}
+        - {key: batch.kubernetes.io/controller-uid, operator: DoesNotExist}
     matchConditions:
       - name: may-be-managed
         expression: |-

@@ -14,9 +14,9 @@ const (
 	// maxBody holds an object and its old version at the API server's limit of 3 MiB each.
 	maxBody = 7 << 20
 	// maxValues bounds what a body can decode to. An update of the largest object that etcd stores has fewer.
-	maxValues = 500_000
+	maxValues = 200_000
 	// Only largeBodies bodies above usualBody are held at a time, so a flood of them can't exhaust memory or hold up the rest.
-	usualBody   = 128 << 10
+	usualBody   = 64 << 10
 	largeBodies = 2
 
 	bodyTimeout = 5 * time.Second

@@ -60,7 +60,7 @@ func TestBadReviewsGetAClearAnswer(t *testing.T) {
 		"wrong type":   {reviewOf([]byte(`{"spec": {"containers": [{"env": [{"value": 7654321}]}]}}`)), 400, "/env/0/value has the wrong type"},
 		"deep":         {[]byte(`{"x":` + strings.Repeat("[", 50_000)), 400, "max depth"},
 		"oversized":    {bytes.Repeat([]byte(" "), maxBody+1), 413, "at most 7 MiB"},
-		"many values":  {reviewOf([]byte(`{"spec": {"containers": [{"env": ` + list("{}", maxValues) + `}]}}`)), 413, "500000 values"},
+		"many values":  {reviewOf([]byte(`{"spec": {"containers": [{"env": ` + list("{}", maxValues) + `}]}}`)), 413, "200000 values"},
 		"a huge crowd": {reviewOf([]byte(`{"spec": {"containers": ` + list("{}", maxContainers) + `}}`)), 400, "at most 5000 containers"},
 	} {
 		got := post(surroundings{}.handler(validating), c.body)

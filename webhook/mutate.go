@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"graceguard.io/graceguard/policy"
@@ -30,14 +32,21 @@ func (h *handler) mutate(ctx context.Context, r *request) (answer, error) {
 	return a, err
 }
 
-// mustDenyNow says that the pod would never reach the validator: the API server refuses a sleep above the grace
-// period first, in words that give neither the sum nor the fix.
+// controllerLabels keep a pod from the validator, whose entries in deploy/ select on them. A person can copy them too.
+var controllerLabels = []string{appsv1.DefaultDeploymentUniqueLabelKey, appsv1.ControllerRevisionHashLabelKey, batchv1.ControllerUidLabel}
+
+// mustDenyNow says that the pod would never reach the validator: it has a controller's label, or a sleep above its
+// grace period, which the API server refuses first, in words that give neither the sum nor the fix.
 func mustDenyNow(pod *corev1.PodTemplateSpec, result *policy.Result) bool {
+	hasLabel := func(key string) bool {
+		_, found := pod.Labels[key]
+		return found
+	}
 	outlastsGrace := func(c corev1.Container) bool {
 		return c.Lifecycle != nil && c.Lifecycle.PreStop != nil && c.Lifecycle.PreStop.Sleep != nil &&
 			c.Lifecycle.PreStop.Sleep.Seconds > result.GraceSeconds
 	}
 	isOurs := func(f policy.Finding) bool { return f.Severity == policy.Error && f.Rule != "sleep-exceeds-grace" }
-	return slices.ContainsFunc(result.Findings, isOurs) &&
-		(slices.ContainsFunc(pod.Spec.Containers, outlastsGrace) || slices.ContainsFunc(pod.Spec.InitContainers, outlastsGrace))
+	return slices.ContainsFunc(result.Findings, isOurs) && (slices.ContainsFunc(controllerLabels, hasLabel) ||
+		slices.ContainsFunc(pod.Spec.Containers, outlastsGrace) || slices.ContainsFunc(pod.Spec.InitContainers, outlastsGrace))
 }

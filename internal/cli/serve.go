@@ -16,14 +16,14 @@ func newServe() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	readFlags := addDaemonFlags(cmd)
-	port := cmd.Flags().Uint16("port", 9443, "port of the webhook")
+	address := cmd.Flags().String("address", ":9443", "address of /mutate and /validate")
 	certDir := cmd.Flags().String("cert-dir", "", "folder with tls.crt and tls.key; without it the webhook makes its own certificate")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options, err := readFlags()
 		if err != nil {
 			return err
 		}
-		return serve.Run(cmd.Context(), options, int(*port), *certDir)
+		return serve.Run(cmd.Context(), options, *address, *certDir)
 	}
 	return cmd
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
+	"net"
 	"net/http"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -17,7 +19,11 @@ import (
 )
 
 // Run serves until ctx ends. With no certDir the webhook makes its own certificate.
-func Run(ctx context.Context, options daemon.Options, port int, certDir string) error {
+func Run(ctx context.Context, options daemon.Options, address, certDir string) error {
+	listen, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return fmt.Errorf("--address: %w", err)
+	}
 	if err := requireNativeSleep(ctx, options); err != nil {
 		return err
 	}
@@ -29,8 +35,9 @@ func Run(ctx context.Context, options daemon.Options, port int, certDir string) 
 		// The API server calls a Service over HTTP/1.1, so HTTP/2 would only be more to go wrong.
 		c.NextProtos, c.MinVersion, c.GetCertificate = []string{"http/1.1"}, tls.VersionTLS12, certificate.GetCertificate
 	}
+	host, _, _ := net.SplitHostPort(address) // It has resolved.
 	server := &lameDuck{mux: http.NewServeMux()}
-	server.Server = ctrlwebhook.NewServer(ctrlwebhook.Options{Port: port, WebhookMux: server.mux, TLSOpts: []func(*tls.Config){secure}})
+	server.Server = ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: listen.Port, WebhookMux: server.mux, TLSOpts: []func(*tls.Config){secure}})
 	mgr, err := options.NewManager(manager.Options{WebhookServer: server})
 	if err != nil {
 		return err

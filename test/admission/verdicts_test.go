@@ -44,6 +44,22 @@ func TestTheAPIServerNeverAnswersInOurPlace(t *testing.T) {
 	wantDenial(t, gets(t, sleeper(20), 0, 0), "is 20 but "+graceSum)
 }
 
+func TestAControllersLabelIsNoWayPastTheRules(t *testing.T) {
+	configuration, err := plane.Clientset.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(t.Context(), "graceguard", metav1.GetOptions{})
+	must(t, err)
+	tried := map[string]bool{}
+	for _, entry := range configuration.Webhooks {
+		for _, spared := range entry.ObjectSelector.MatchExpressions {
+			pod := personsPod("default", declared(30), 45)
+			pod.Labels, tried[spared.Key] = map[string]string{spared.Key: "copied"}, true
+			wantDenial(t, gets(t, pod, 0, 0), graceSum)
+		}
+	}
+	if len(tried) != 3 {
+		t.Errorf("tried %v", tried)
+	}
+}
+
 func TestEveryKindIsJudgedAndNoneIsMutated(t *testing.T) {
 	namespace := newNamespace(t, "")
 	const template = `template: {metadata: {labels: {a: b}}, spec: {terminationGracePeriodSeconds: GRACE, restartPolicy: %s, containers: [{name: app, image: app}]}}`

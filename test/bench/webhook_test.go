@@ -75,7 +75,7 @@ func BenchmarkWorstReviews(b *testing.B) {
 		"1,000 containers":      with(`"containers":[`, `{"name":"c#","image":"app"}`, 998),
 		"1,000 shell hooks":     with(`"containers":[`, `{"name":"c#","lifecycle":{"preStop":{"exec":{"command":["bash","-c","for i in {1..900}; do sleep 1; done"]}}}}`, 998),
 		"256 KB of annotations": with(`"annotations":{`, `"graceguard.io/k#":""`, 13_000),
-		"490,000 env entries":   with(`"env":[`, `{}`, 490_000),
+		"190,000 env entries":   with(`"env":[`, `{}`, 190_000),
 		"truncated":             reviews[0][:6000],
 		"oversized":             bytes.Repeat([]byte(" "), 8<<20),
 	}

@@ -105,7 +105,7 @@ func TestHostNetwork(t *testing.T) {
 	equal(t, "hostNetwork", pod.HostNetwork, true)
 	equal(t, "maxSurge", deployment.Spec.Strategy.RollingUpdate.MaxSurge.IntValue(), 0)
 	equal(t, "the port", pod.Containers[0].Ports[0], corev1.ContainerPort{Name: "webhook", ContainerPort: 10270})
-	equal(t, "the flag", slices.Contains(pod.Containers[0].Args, "--port=10270"), true)
+	equal(t, "the flag", slices.Contains(pod.Containers[0].Args, "--address=:10270"), true)
 }
 
 func TestMountedCertificates(t *testing.T) {

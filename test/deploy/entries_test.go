@@ -111,11 +111,16 @@ func TestEntriesWithTheWebhookDown(t *testing.T) {
 			}
 		}
 	})
-	t.Run("never called", func(t *testing.T) {
+	t.Run("mirror pods", func(t *testing.T) {
 		mirror := shape{own: notes{"mode": "enforce", corev1.MirrorPodAnnotationKey: "1"}}
+		for _, namespace := range oneOfEachClass {
+			if called, err := r.try(t, nil, mirror.pod(namespace)); !slices.Equal(called, []string{mutator}) || err != nil {
+				t.Errorf("%s: called %v; error: %v", namespace, called, err)
+			}
+		}
+	})
+	t.Run("never called", func(t *testing.T) {
 		changes := [][2]*unstructured.Unstructured{
-			{nil, mirror.pod("default")},
-			{nil, mirror.pod("strict")},
 			{nil, shape{own: explicit}.pod("kube-system")},
 			{nil, shape{own: explicit}.workload(workload.Deployment, "kube-system")},
 			{nil, shape{own: explicit}.workload(workload.Deployment, controlplane.Namespace)},

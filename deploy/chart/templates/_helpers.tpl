@@ -36,6 +36,8 @@ securityContext:
 env:
   - name: POD_NAMESPACE
     valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+  - name: GOMEMLIMIT
+    valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
 {{- end }}
 
 {{/* The Secret to mount as the serving certificate. Empty when the webhook makes its own. */}}

@@ -50,7 +50,7 @@ spec:
             - serve
             - --config=/etc/graceguard/config/config.yaml
             - --namespace=$(POD_NAMESPACE)
-            - --port={{ .Values.ports.webhook }}
+            - --address=:{{ .Values.ports.webhook }}
             - --metrics-address=:{{ .Values.ports.metrics }}
             - --health-address=:{{ .Values.ports.health }}
             {{- if $tlsSecret }}

@@ -36,14 +36,12 @@ metadata:
   {{- include "graceguard.webhookMetadata" . | nindent 2 }}
 webhooks:
   # All pods: the annotations may be on an owner, and a pod's mode beats its namespace's.
+  # It has no match condition, since each costs the API server a conversion of the whole pod.
   - name: pods.graceguard.io
     failurePolicy: Ignore
     timeoutSeconds: 2
     reinvocationPolicy: IfNeeded
     {{- include "graceguard.webhook" (dict "root" . "path" "/mutate" "objects" "pods") | nindent 4 }}
-    matchConditions:
-      - name: not-a-mirror-pod
-        expression: {{ include "graceguard.cel.notMirror" . | quote }}
 ---
 # A request matches at most one entry. CEL cannot see a namespace's labels, so each class of namespace has
 # its own: "closed" for what is refused while the webhook is down, "open" for the rest that may be managed.
@@ -71,6 +69,14 @@ webhooks:
         {{- else }}
         - {key: graceguard.io/mode, operator: DoesNotExist}
         {{- end }}
+    {{- if and (eq $objects "pods") (ne $mode "strict") }}
+    {{- /* These labels spare most controllers' pods the match condition. webhook/mutate.go has the same list. */}}
+    objectSelector:
+      matchExpressions:
+        {{- range list "pod-template-hash" "controller-revision-hash" "batch.kubernetes.io/controller-uid" }}
+        - {key: {{ . }}, operator: DoesNotExist}
+        {{- end }}
+    {{- end }}
     matchConditions:
       - name: {{ ternary "refused-while-down" "may-be-managed" $closed }}
         expression: |-

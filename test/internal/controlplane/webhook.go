@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -91,7 +90,7 @@ func (p *Plane) newWebhook(options WebhookOptions) (*Webhook, int, error) {
 	return &Webhook{
 		Options: options, plane: p,
 		URL: "https://" + admission.String(), HealthURL: "http://" + health, MetricsURL: "http://" + metrics + "/metrics",
-		flags: []string{"--namespace", Namespace, "--port", strconv.Itoa(admission.Port), "--health-address", health, "--metrics-address", metrics},
+		flags: []string{"--namespace", Namespace, "--address", admission.String(), "--health-address", health, "--metrics-address", metrics},
 	}, admission.Port, nil
 }
 
