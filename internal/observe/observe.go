@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,6 +35,7 @@ import (
 const (
 	leaseName            = "graceguard-observe"
 	writeQPS, writeBurst = 100, 200
+	gcPercent            = 40
 	lastFlushTimeout     = 15 * time.Second
 )
 
@@ -56,6 +59,10 @@ type observer struct {
 
 // Run observes until ctx ends.
 func Run(ctx context.Context, options daemon.Options) error {
+	// The heap is nearly all cache and the process is mostly idle, so frequent collections are cheap.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	o, err := newObserver(options)
 	if err != nil {
 		return err
