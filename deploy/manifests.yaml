@@ -506,7 +506,7 @@ spec:
               memory: 512Mi
             requests:
               cpu: 20m
-              memory: 64Mi
+              memory: 128Mi
           volumeMounts:
             - {name: config, mountPath: /etc/graceguard/config, readOnly: true}
       volumes:

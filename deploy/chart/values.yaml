@@ -46,5 +46,5 @@ observe:
   # A second replica stands by, and keeps the samples that a crash of the leader would lose.
   replicas: 1
   resources:
-    requests: {cpu: 20m, memory: 64Mi}
+    requests: {cpu: 20m, memory: 128Mi}
     limits: {memory: 512Mi}
