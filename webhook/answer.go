@@ -3,6 +3,7 @@ package webhook
 import (
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -26,6 +27,9 @@ type answer struct {
 	Patch     []byte   `json:"patch,omitzero"`
 	PatchType string   `json:"patchType,omitzero"`
 	Warnings  []string `json:"warnings,omitzero"`
+
+	// logged holds the keys and values of the verdict's log line, if it has one.
+	logged []any
 }
 
 type status struct {
@@ -65,11 +69,20 @@ func lines(result *policy.Result, severity policy.Severity, prefix string, budge
 	return lines
 }
 
-func (a answer) write(w http.ResponseWriter) error {
-	w.Header().Set("Content-Type", "application/json")
-	return json.MarshalWrite(w, &struct {
+// send puts the whole answer on the wire, so that the API server does not wait for the handler to return.
+func (a answer) send(w http.ResponseWriter) error {
+	text, err := json.Marshal(&struct {
 		APIVersion string `json:"apiVersion"`
 		Kind       string `json:"kind"`
 		Response   answer `json:"response"`
 	}{reviewVersion, "AdmissionReview", a}, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
+	if _, err := w.Write(text); err != nil {
+		return err
+	}
+	return http.NewResponseController(w).Flush()
 }

@@ -65,8 +65,11 @@ func (h *handler) respond(ctx context.Context, w http.ResponseWriter, body []byt
 		a = answer{Allowed: true, Warnings: []string{fmt.Sprintf("graceguard: admitted unchanged: %.200q", refused.Error())}}
 	}
 	a.UID = uid
-	if err := a.write(w); err != nil {
-		h.log.V(1).Info("the caller left before the answer", "error", err.Error())
+	if err := a.send(w); err != nil {
+		h.log.Info("the caller left before the answer", "error", err.Error())
+	}
+	if a.logged != nil {
+		h.log.Info("verdict", a.logged...)
 	}
 }
 
@@ -100,8 +103,8 @@ func (h *handler) count(refused *refusal) {
 	h.log.Error(refused.error, "no verdict", "webhook", h.name, "reason", refused.reason)
 }
 
-// note counts and logs a verdict. It logs rule ids and never messages or specs, so no part of a pod's env can leak.
-func (h *handler) note(r *request, in *policy.Input, result *policy.Result, kind string) {
+// conclude counts a verdict and makes its answer. The log gets rule ids and never messages or specs, so no part of a pod's env can leak.
+func (h *handler) conclude(r *request, in *policy.Input, result *policy.Result, kind string) answer {
 	decisions.WithLabelValues(h.name, kind, cmp.Or(result.Mode, "unmanaged"), string(result.Verdict)).Inc()
 	var rules []string
 	for i := range result.Findings {
@@ -111,12 +114,16 @@ func (h *handler) note(r *request, in *policy.Input, result *policy.Result, kind
 			rules = append(rules, finding.Rule)
 		}
 	}
+	a := answerFor(result)
 	if result.Verdict == policy.Skipped {
-		return
+		return a
 	}
-	h.log.Info("verdict", "webhook", h.name, "verdict", string(result.Verdict), "mode", result.Mode, "kind", kind,
+	a.logged = []any{
+		"webhook", h.name, "verdict", string(result.Verdict), "mode", result.Mode, "kind", kind,
 		"namespace", r.Namespace, "name", cmp.Or(r.Object.Metadata.Name, r.Object.Metadata.GenerateName), "owner", ownerOf(r, in),
-		"graceSeconds", result.GraceSeconds, "rules", rules, "dryRun", r.DryRun)
+		"graceSeconds", result.GraceSeconds, "rules", rules, "dryRun", r.DryRun,
+	}
+	return a
 }
 
 func ownerOf(r *request, in *policy.Input) string {

@@ -21,8 +21,7 @@ func (h *handler) mutate(ctx context.Context, r *request) (answer, error) {
 		// Another webhook may still mend it. The validator has the last word.
 		return allowed, nil
 	}
-	h.note(r, &in, &result, "Pod")
-	a := answerFor(&result)
+	a := h.conclude(r, &in, &result, "Pod")
 	if result.Verdict != policy.Injected {
 		return a, nil
 	}

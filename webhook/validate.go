@@ -37,8 +37,7 @@ func (h *handler) validatePod(ctx context.Context, r *request) answer {
 		// The mutator has given these.
 		result.Findings = nil
 	}
-	h.note(r, &in, &result, "Pod")
-	return answerFor(&result)
+	return h.conclude(r, &in, &result, "Pod")
 }
 
 func (h *handler) validateWorkload(ctx context.Context, r *request, kind string) (answer, error) {
@@ -66,8 +65,7 @@ func (h *handler) validateWorkload(ctx context.Context, r *request, kind string)
 			result = policy.Evaluate(*in)
 		}
 	}
-	h.note(r, in, &result, kind)
-	return answerFor(&result), nil
+	return h.conclude(r, in, &result, kind), nil
 }
 
 // workloadInput is nil for a Rollout whose workloadRef leads nowhere yet.
