@@ -85,7 +85,8 @@ func (s stop) invalidReason(lived, skew time.Duration) Reason {
 	case exit == nil && s.forced:
 		return ForcedDelete
 	// The kubelet invents exit 137, with no time, for a container that it cannot find.
-	case exit == nil || exit.FinishedAt.IsZero() || exit.Reason == "ContainerStatusUnknown":
+	// The runtime invents exit 255 for one that it has lost.
+	case exit == nil || exit.FinishedAt.IsZero() || exit.Reason == "ContainerStatusUnknown" || exit.Reason == "Unknown":
 		return EndNotSeen
 	case lived < 0:
 		return NotRunning

@@ -123,6 +123,7 @@ func TestOneContainer(t *testing.T) {
 	}{
 		"exit 0":               {deleted().exit("app", 39, 0, "Completed").finish(), drained},
 		"exit 143":             {deleted().exit("app", 39, 143, "Error").finish(), drained},
+		"exit 255":             {deleted().exit("app", 39, 255, "Error").finish(), drained},
 		"eviction":             {deleted().disrupt("EvictionByEvictionAPI").exit("app", 39, 0, "").finish(), drained},
 		"preemption":           {deleted().disrupt("PreemptionByScheduler").exit("app", 39, 0, "").finish(), drained},
 		"longer delete":        {newStory(35, 60).delete(0, 90).exit("app", 39, 0, "").finish(), drained},
@@ -150,6 +151,7 @@ func TestOneContainer(t *testing.T) {
 		"out of memory":      {deleted().exit("app", 60, 137, "OOMKilled").finish(), invalid(OutOfMemory)},
 		"early SIGKILL":      {deleted().exit("app", 40, 137, "Error").finish(), invalid(KilledEarly)},
 		"invented 137":       {deleted().state("app", lost).finish(), invalid(EndNotSeen)},
+		"invented 255":       {deleted().exit("app", 39, 255, "Unknown").finish(), invalid(EndNotSeen)},
 		"gap in the watch":   {deleted(), invalid(EndNotSeen)},
 		"forced":             {newStory(35, 60).delete(0, 0), invalid(ForcedDelete)},
 		"forced later":       {deleted().delete(10, 0), invalid(ForcedDelete)},
