@@ -29,8 +29,8 @@ type stop struct {
 	grace  time.Duration
 	// forced says that the pod's last delete had no grace period.
 	forced bool
-	// stopping and hookFailure are the times of the kubelet's events, or zero.
-	stopping, hookFailure time.Time
+	// stopping, stoppingAgain and hookFailure are the times of the kubelet's events, or zero.
+	stopping, stoppingAgain, hookFailure time.Time
 }
 
 // classify judges the container. Its signal cannot have come before notBefore.
@@ -97,6 +97,9 @@ func (s stop) invalidReason(lived, skew time.Duration) Reason {
 	// A kubelet that restarts, or a node that comes back, begins the termination anew.
 	case exit.ExitCode != exitBySIGKILL && lived > s.grace+leastWindow+kubeletLag:
 		return PastDeadline
+	// The hook then ran twice. A repeat that comes after the exit delayed nothing.
+	case exit.ExitCode != exitBySIGKILL && !s.stoppingAgain.IsZero() && s.stoppingAgain.Before(exit.FinishedAt.Time):
+		return StopRepeated
 	}
 	return ""
 }

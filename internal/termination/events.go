@@ -1,6 +1,7 @@
 package termination
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -23,10 +24,10 @@ var EventSelectors = []string{
 	"involvedObject.kind=Pod,reason=" + hookFailedEvent,
 }
 
-// eventTime is when the kubelet first reported reason for the container in this termination, or zero.
+// eventTimes are when the kubelet reported reason for the container in this termination: first, and again in a later second. Each may be zero.
 // A failed liveness probe gives the same two events, earlier in a pod's life.
-func (t *Trace) eventTime(events []corev1.Event, reason, container string) time.Time {
-	var earliest time.Time
+func (t *Trace) eventTimes(events []corev1.Event, reason, container string) (first, again time.Time) {
+	var times []time.Time
 	for i := range events {
 		event := &events[i]
 		if event.Reason != reason || event.InvolvedObject.UID != t.last.UID ||
@@ -36,10 +37,12 @@ func (t *Trace) eventTime(events []corev1.Event, reason, container string) time.
 		}
 		// The kubelet folds a repeat into the earlier event.
 		for _, at := range []time.Time{event.FirstTimestamp.Time, event.LastTimestamp.Time} {
-			if at.After(t.start.Add(-clockSkew)) && (earliest.IsZero() || at.Before(earliest)) {
-				earliest = at
+			if at.After(t.start.Add(-clockSkew)) {
+				times = append(times, at)
 			}
 		}
 	}
-	return earliest
+	slices.SortFunc(times, time.Time.Compare)
+	times = append(slices.CompactFunc(times, time.Time.Equal), time.Time{}, time.Time{})
+	return times[0], times[1]
 }

@@ -40,6 +40,7 @@ const (
 	KilledEarly     Reason = "killed-early"
 	NotRunning      Reason = "not-running"
 	PastDeadline    Reason = "past-deadline"
+	StopRepeated    Reason = "stop-repeated"
 	UnknownHook     Reason = "unknown-hook"
 )
 

@@ -1,0 +1,51 @@
+package termination
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// doubt is an end that could be taken for another.
+type doubt struct {
+	story   *story
+	want    segments
+	sampled bool
+}
+
+func checkDoubts(t *testing.T, doubts map[string]doubt) {
+	t.Helper()
+	for name, test := range doubts {
+		pod := test.story.finish().classify()
+		if diff := cmp.Diff(test.want, segmentsOf(pod.Containers[0])); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+		if sampled := pod.Drains() != nil; sampled != test.sampled {
+			t.Errorf("%s: got the drains %v", name, pod.Drains())
+		}
+	}
+}
+
+func scripted(script string, grace int64) *story {
+	s := newStory(0, grace)
+	s.pod.Spec.Containers[0].Lifecycle.PreStop = &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", script}}}
+	return s.delete(0, grace)
+}
+
+func declared(hold, total int) *story {
+	return newStory(0, 60).opaqueHook().declare(time.Duration(hold)*time.Second, time.Duration(total)*time.Second).delete(0, 60)
+}
+
+func TestRepeatedStop(t *testing.T) {
+	stopping := func() *story { return newStory(10, 60).delete(0, 60).event("Killing", 0, "") }
+	folded, void := stopping(), segments{Outcome: Invalid, Reason: StopRepeated}
+	folded.events[0].LastTimestamp = at(20)
+	checkDoubts(t, map[string]doubt{
+		"a second event": {stopping().event("Killing", 20, "").exit("app", 34, 0, ""), void, false},
+		"a folded event": {folded.exit("app", 34, 0, ""), void, false},
+		"after the exit": {stopping().event("Killing", 14, "").exit("app", 14, 0, ""), segments{Drained, "", 10, 5, 0}, true},
+		"then a kill":    {stopping().event("Killing", 20, "").exit("app", 80, 137, ""), segments{Killed, "", 10, 0, 50}, false},
+	})
+}
