@@ -53,18 +53,26 @@ func (s stop) classify(void Reason, notBefore time.Time) Container {
 		return c
 	}
 
-	c.Outcome, c.Hold = Drained, min(s.timing.Total, s.grace)
+	c.Outcome, c.Hold, c.Killed = Drained, min(s.timing.Total, s.grace), c.ExitCode == exitBySIGKILL
 	switch {
 	case s.hookErred(c.Finished, lived):
 		c.Outcome, c.Reason, c.Hold = HookFailed, HookError, max(s.hookFailure.Sub(c.Start), 0)
 	case lived+tick+skew <= min(s.timing.Hold, s.grace):
 		c.Outcome, c.Reason, c.Hold = HookFailed, HoldCutShort, lived
+	case c.Killed:
+	// The kubelet gives up on a hook at the deadline, without an event, and only then signals the app.
+	case lived >= s.grace && s.timing.Hold > s.grace:
+		c.Outcome, c.Reason = HookFailed, HoldCutShort
+	// So a hook that hung looks like a drain as long as the grace, which auto would raise at every rollout.
+	case lived >= s.grace && c.HookKnown:
+		c.Outcome, c.Reason, c.Hold = Invalid, PastDeadline, 0
+		return c
 	}
 	if !notBefore.IsZero() {
 		c.Hold = max(c.Hold, notBefore.Sub(c.Start))
 	}
 
-	if c.Killed = c.ExitCode == exitBySIGKILL; c.Killed {
+	if c.Killed {
 		c.Idle = max(s.grace-c.Hold, leastWindow)
 		if c.Outcome == Drained {
 			c.Outcome = Killed

@@ -49,3 +49,13 @@ func TestRepeatedStop(t *testing.T) {
 		"then a kill":    {stopping().event("Killing", 20, "").exit("app", 80, 137, ""), segments{Killed, "", 10, 0, 50}, false},
 	})
 }
+
+func TestExitAtTheDeadlineIsNoSample(t *testing.T) {
+	void := segments{Outcome: Invalid, Reason: PastDeadline}
+	checkDoubts(t, map[string]doubt{
+		"a hung hook":        {declared(10, 10).exit("app", 60, 143, "Error"), void, false},
+		"in the last window": {declared(10, 10).exit("app", 62, 0, ""), void, false},
+		"a native sleep":     {newStory(10, 60).delete(0, 60).exit("app", 60, 0, ""), void, false},
+		"a sleep beyond it":  {scripted("sleep 60", 30).exit("app", 30, 143, "Error"), segments{HookFailed, HoldCutShort, 30, 1, 0}, false},
+	})
+}
