@@ -67,6 +67,9 @@ func (s stop) classify(void Reason, notBefore time.Time) Container {
 	case lived >= s.grace && c.HookKnown:
 		c.Outcome, c.Reason, c.Hold = Invalid, PastDeadline, 0
 		return c
+	// The drain may have begun as soon as the hold was over, and must not be rounded down.
+	case s.timing.Hold < s.timing.Total:
+		c.Hold, c.HookKnown = s.timing.Hold, c.HookKnown && s.timing.HoldExact
 	}
 	if !notBefore.IsZero() {
 		c.Hold = max(c.Hold, notBefore.Sub(c.Start))
@@ -79,7 +82,6 @@ func (s stop) classify(void Reason, notBefore time.Time) Container {
 		}
 		return c
 	}
-	// A hook that stops the app itself ends with the container.
 	c.Hold = min(c.Hold, lived)
 	c.Drain = lived + tick - c.Hold
 	return c

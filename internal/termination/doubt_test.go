@@ -59,3 +59,13 @@ func TestExitAtTheDeadlineIsNoSample(t *testing.T) {
 		"a sleep beyond it":  {scripted("sleep 60", 30).exit("app", 30, 143, "Error"), segments{HookFailed, HoldCutShort, 30, 1, 0}, false},
 	})
 }
+
+func TestDrainIsNotHiddenInAHook(t *testing.T) {
+	const quit = "sleep 5; nginx -s quit; sleep 40"
+	fromHold := segments{Drained, "", 5, 21, 0}
+	checkDoubts(t, map[string]doubt{
+		"a declared span":      {declared(5, 40).exit("app", 25, 0, ""), fromHold, false},
+		"it dies with the app": {declared(5, 40).event("FailedPreStopHook", 25, "").exit("app", 25, 0, ""), fromHold, false},
+		"it stops the app":     {scripted(quit, 60).declare(5*time.Second, 45*time.Second).exit("app", 25, 0, ""), fromHold, true},
+	})
+}

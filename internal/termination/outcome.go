@@ -76,7 +76,7 @@ type Container struct {
 	Drain time.Duration
 	// Idle runs from the signal to SIGKILL. A slow app and one that ignores the signal look the same.
 	Idle time.Duration
-	// HookKnown is false if the hook's length is unknown. Drain and Idle then include some of the hook.
+	// HookKnown is false if it is unknown when the hook let the app go. Drain and Idle then include some of the hook.
 	HookKnown bool
 }
 

@@ -118,6 +118,7 @@ func (t *Trace) stops(timelines []policy.Container, events []corev1.Event) []sto
 		if i := slices.IndexFunc(timelines, func(c policy.Container) bool { return c.Name == s.name }); i >= 0 {
 			s.role = timelines[i].Role
 			if total := timelines[i].Total; total.Known && !s.timing.TotalKnown {
+				s.timing.HoldExact = s.timing.HoldExact && s.timing.Hold == timelines[i].Hold.Duration
 				s.timing.Hold, s.timing.Total, s.timing.TotalKnown = timelines[i].Hold.Duration, total.Duration, true
 			}
 		}

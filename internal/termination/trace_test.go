@@ -143,10 +143,6 @@ func TestOneContainer(t *testing.T) {
 		"hook error, slow app": {deleted().event("FailedPreStopHook", 0, "").exit("app", 40, 0, "").finish(), segments{HookFailed, HookError, 0, 41, 0}},
 		"hook error and kill":  {deleted().event("FailedPreStopHook", 0, "").exit("app", 60, 137, "").finish(), segments{HookFailed, HookError, 0, 0, 60}},
 		"declared hook":        {newStory(0, 60).opaqueHook().declare(35*time.Second, 35*time.Second).delete(0, 60).exit("app", 39, 0, "").finish(), drained},
-		"hook stops the app": {
-			newStory(0, 60).opaqueHook().declare(5*time.Second, 40*time.Second).delete(0, 60).event("FailedPreStopHook", 8, "").exit("app", 8, 0, "").finish(),
-			segments{Outcome: Drained, Hold: 8, Drain: 1},
-		},
 
 		"out of memory":      {deleted().exit("app", 60, 137, "OOMKilled").finish(), invalid(OutOfMemory)},
 		"early SIGKILL":      {deleted().exit("app", 40, 137, "Error").finish(), invalid(KilledEarly)},
