@@ -30,21 +30,31 @@ func (e excess) notice() notice {
 
 func (s sample) notices() (notices []notice) {
 	for _, c := range s.Containers {
-		switch c.Reason {
-		case termination.HookError:
-			notices = append(notices, notice{"PreStopHookFailed", fmt.Sprintf(
-				"The preStop hook of container %s failed, so the stop signal came before its hold was over. "+
-					"If the hook runs sleep or a shell that the image lacks, remove it: graceguard injects a native sleep.", c.Name)})
-		case termination.HoldCutShort:
-			notices = append(notices, notice{"PreStopHookFailed", fmt.Sprintf(
-				"Container %s ended before its preStop hook had held for long enough: the hook failed, or the app exited during it. "+
-					"If the hook runs sleep or a shell that the image lacks, remove it: graceguard injects a native sleep.", c.Name)})
+		if c.Outcome == termination.HookFailed {
+			notices = append(notices, notice{"PreStopHookFailed", s.hookAdvice(c)})
 		}
 		if c.Killed {
 			notices = append(notices, notice{"KilledAtDeadline", s.killAdvice(c)})
 		}
 	}
 	return notices
+}
+
+func (s sample) hookAdvice(c termination.Container) string {
+	var remedy string
+	if c.Action == termination.Exec {
+		remedy = " If the hook runs sleep or a shell that the image lacks, remove it: graceguard injects a native sleep."
+	}
+	switch {
+	case c.Reason == termination.HookError:
+		return fmt.Sprintf("The preStop hook of container %s failed, so the stop signal came before its hold was over.%s", c.Name, remedy)
+	case c.Hold >= s.Grace:
+		return fmt.Sprintf("The %s deadline cut the preStop hook of container %s short, and left no time to drain. "+
+			"Raise terminationGracePeriodSeconds, or shorten the hook.", annotation.Seconds(s.Grace), c.Name)
+	case c.Action == termination.Sleep:
+		return fmt.Sprintf("Container %s ended before its preStop sleep was over: the app exited by itself, before any stop signal. Its logs may say why.", c.Name)
+	}
+	return fmt.Sprintf("Container %s ended before its preStop hook had held for long enough: the hook failed, or the app exited during it.%s", c.Name, remedy)
 }
 
 // killAdvice speaks to both causes, since the API cannot tell a slow app from one that ignores the signal.

@@ -101,7 +101,8 @@ func TestKillAdviceOffersOnlyWhatWorks(t *testing.T) {
 	} {
 		s := samplesOf(1, test.containers...)[0]
 		s.hold = test.hold
-		if advice := s.notices()[0].message; !strings.Contains(advice, test.want) {
+		notices := s.notices()
+		if advice := notices[len(notices)-1].message; !strings.Contains(advice, test.want) {
 			t.Errorf("%s: want %q in: %s", name, test.want, advice)
 		}
 	}

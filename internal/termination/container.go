@@ -23,6 +23,7 @@ const (
 type stop struct {
 	name   string
 	role   policy.Role
+	action Action
 	timing hook.Timing
 	state  corev1.ContainerState
 	start  time.Time
@@ -35,7 +36,7 @@ type stop struct {
 
 // classify judges the container. Its signal cannot have come before notBefore.
 func (s stop) classify(void Reason, notBefore time.Time) Container {
-	c := Container{Name: s.name, Role: s.role, Start: s.start, HookKnown: s.timing.TotalKnown}
+	c := Container{Name: s.name, Role: s.role, Action: s.action, Start: s.start, HookKnown: s.timing.TotalKnown}
 	// The kubelet's own event shares a clock with finishedAt, and leaves out the time that the kubelet took to begin.
 	skew := tick
 	if exit := s.state.Terminated; exit != nil {
@@ -57,7 +58,7 @@ func (s stop) classify(void Reason, notBefore time.Time) Container {
 	switch {
 	case s.hookErred(c.Finished, lived):
 		c.Outcome, c.Reason, c.Hold = HookFailed, HookError, max(s.hookFailure.Sub(c.Start), 0)
-	case lived+tick+skew <= min(s.timing.Hold, s.grace):
+	case lived+tick+skew <= min(s.timing.Hold, s.grace), s.action == Sleep && !s.hookFailure.IsZero() && lived <= s.timing.Hold:
 		c.Outcome, c.Reason, c.Hold = HookFailed, HoldCutShort, lived
 	case c.Killed:
 	// The kubelet gives up on a hook at the deadline, without an event, and only then signals the app.
@@ -120,6 +121,15 @@ func (s stop) hookErred(finished time.Time, lived time.Duration) bool {
 	if s.hookFailure.IsZero() {
 		return false
 	}
-	diedWithContainer := !s.timing.PlainSleep && lived > tick && lived >= s.timing.Hold && !s.hookFailure.Before(finished)
+	if s.hookFailure.Before(finished) {
+		return true
+	}
+	// A native sleep needs nothing from the image: it fails with the container when the app exits during it.
+	if s.action == Sleep {
+		return false
+	}
+	// An end at once points to a hook that could not start, unless the hook is meant to stop the app.
+	stopsApp := s.timing.HoldExact && (s.timing.Hold < s.timing.Total || !s.timing.TotalKnown)
+	diedWithContainer := !s.timing.PlainSleep && (lived > tick || stopsApp) && lived >= s.timing.Hold
 	return !diedWithContainer
 }

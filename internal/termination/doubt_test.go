@@ -69,3 +69,16 @@ func TestDrainIsNotHiddenInAHook(t *testing.T) {
 		"it stops the app":     {scripted(quit, 60).declare(5*time.Second, 45*time.Second).exit("app", 25, 0, ""), fromHold, true},
 	})
 }
+
+func TestHookThatEndsWithItsContainer(t *testing.T) {
+	endsAt := func(s *story, second float64) *story {
+		return s.event("FailedPreStopHook", second, "").exit("app", second, 0, "")
+	}
+	checkDoubts(t, map[string]doubt{
+		"an idle nginx":      {endsAt(scripted("nginx -s quit; sleep 40", 60).declare(0, 40*time.Second), 0), segments{Drained, "", 0, 1, 0}, true},
+		"a missing sleep":    {endsAt(scripted("sleep 40", 60), 0), segments{HookFailed, HookError, 0, 1, 0}, false},
+		"a missing program":  {endsAt(scripted("/app/stop", 60), 0), segments{HookFailed, HookError, 0, 1, 0}, false},
+		"nginx did not hold": {endsAt(scripted("sleep 5; nginx -s quit", 60), 0), segments{HookFailed, HookError, 0, 1, 0}, false},
+		"in a native sleep":  {endsAt(newStory(35, 60).delete(0, 60), 4), segments{HookFailed, HoldCutShort, 4, 1, 0}, false},
+	})
+}

@@ -44,6 +44,16 @@ const (
 	UnknownHook     Reason = "unknown-hook"
 )
 
+// Action is the kind of a container's preStop hook, or empty if it has none that can run.
+type Action string
+
+// The actions.
+const (
+	Sleep   Action = "sleep"
+	Exec    Action = "exec"
+	HTTPGet Action = "httpGet"
+)
+
 // Pod is one pod's termination.
 type Pod struct {
 	Name string
@@ -62,6 +72,7 @@ type Pod struct {
 type Container struct {
 	Name    string
 	Role    policy.Role
+	Action  Action
 	Outcome Outcome
 	Reason  Reason
 	// Killed says that SIGKILL came at the deadline, which can follow a failed hook too.

@@ -113,7 +113,7 @@ func Disruption(pod *corev1.Pod) Reason {
 func (t *Trace) stops(timelines []policy.Container, events []corev1.Event) []stop {
 	var stops []stop
 	add := func(container *corev1.Container, role policy.Role, statuses []corev1.ContainerStatus) {
-		s := stop{name: container.Name, role: role, timing: hook.Time(container), start: t.start, grace: t.grace}
+		s := stop{name: container.Name, role: role, action: actionOf(container), timing: hook.Time(container), start: t.start, grace: t.grace}
 		s.forced = ptr.Deref(t.last.DeletionGracePeriodSeconds, -1) == 0
 		if i := slices.IndexFunc(timelines, func(c policy.Container) bool { return c.Name == s.name }); i >= 0 {
 			s.role = timelines[i].Role
@@ -138,4 +138,16 @@ func (t *Trace) stops(timelines []policy.Container, events []corev1.Event) []sto
 		}
 	}
 	return stops
+}
+
+func actionOf(container *corev1.Container) Action {
+	switch handler := ptr.Deref(ptr.Deref(container.Lifecycle, corev1.Lifecycle{}).PreStop, corev1.LifecycleHandler{}); {
+	case handler.Sleep != nil:
+		return Sleep
+	case handler.Exec != nil:
+		return Exec
+	case handler.HTTPGet != nil:
+		return HTTPGet
+	}
+	return ""
 }

@@ -1,0 +1,24 @@
+package observe
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"graceguard.io/graceguard/internal/termination"
+)
+
+func TestHookAdviceFitsTheHook(t *testing.T) {
+	const shell = "a shell that the image lacks"
+	for want, c := range map[string]termination.Container{
+		shell:                        {Action: termination.Exec, Reason: termination.HookError},
+		"the app exited by itself":   {Action: termination.Sleep, Reason: termination.HoldCutShort},
+		"failed, so the stop signal": {Action: termination.HTTPGet, Reason: termination.HookError},
+		"The 60s deadline cut":       {Action: termination.Exec, Reason: termination.HoldCutShort, Hold: time.Minute},
+	} {
+		c.Outcome = termination.HookFailed
+		if advice := samplesOf(1, c)[0].notices()[0].message; !strings.Contains(advice, want) || strings.Contains(advice, shell) != (want == shell) {
+			t.Errorf("want only %q in: %s", want, advice)
+		}
+	}
+}
