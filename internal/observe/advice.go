@@ -24,8 +24,8 @@ var (
 
 func (e excess) notice() notice {
 	return notice{"DrainAboveDeclared", fmt.Sprintf(
-		"Container %s drains in up to %gs (measured p99) but declares %gs. Set %s to %gs, or to auto.",
-		e.container, e.measured, e.declared, annotation.DrainP99, e.measured)}
+		"Container %s drains in up to %gs (measured p99) but declares %gs. In %s, set %[1]s=%[2]gs or %[1]s=auto, and keep any other entries.",
+		e.container, e.measured, e.declared, annotation.DrainP99)}
 }
 
 func (s sample) notices() (notices []notice) {

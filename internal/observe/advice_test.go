@@ -22,3 +22,10 @@ func TestHookAdviceFitsTheHook(t *testing.T) {
 		}
 	}
 }
+
+func TestExcessAdviceNamesTheContainer(t *testing.T) {
+	const want = "In graceguard.io/drain-p99, set app=15s or app=auto, and keep any other entries."
+	if advice := (excess{container: "app", measured: 15, declared: 12}).notice().message; !strings.HasSuffix(advice, want) {
+		t.Errorf("want %q to end: %s", want, advice)
+	}
+}
