@@ -22,6 +22,7 @@ var (
 	outcomes = [...]termination.Outcome{termination.Drained, termination.Killed, termination.HookFailed, termination.Invalid}
 
 	terminationsTotal = describe("terminations_total", "Managed pods that ended, by their containers' worst outcome.", "outcome")
+	killedTotal       = describe("killed_pods_total", "Managed pods with a container killed at the deadline, whether or not a hook failed too.")
 	repairedTotal     = describe("repaired_pods_total", "Pods of a controller in which the webhook raised a value that was too small.")
 	unprotectedPods   = describe("unprotected_pods", "Running pods that lack the hook or the grace period that graceguard would set.")
 	drainP99          = describe("drain_p99_seconds", "The measured drain, rounded up by less than 2 s.")
@@ -43,10 +44,10 @@ func (s subject) labels() labels {
 }
 
 type series struct {
-	terminations          [len(outcomes)]float64
-	repaired, unprotected float64
-	p99, declared         *float64
-	keepUntil             time.Time
+	terminations                  [len(outcomes)]float64
+	killed, repaired, unprotected float64
+	p99, declared                 *float64
+	keepUntil                     time.Time
 }
 
 // workloadMetrics has series for each workload with managed pods or a profile. They start at 0, so that
@@ -73,8 +74,13 @@ func (m *workloadMetrics) count(about subject, add func(*series)) {
 	}
 }
 
-func (m *workloadMetrics) countTermination(about subject, outcome termination.Outcome) {
-	m.count(about, func(s *series) { s.terminations[slices.Index(outcomes[:], outcome)]++ })
+func (m *workloadMetrics) countTermination(about subject, outcome termination.Outcome, killed bool) {
+	m.count(about, func(s *series) {
+		s.terminations[slices.Index(outcomes[:], outcome)]++
+		if killed {
+			s.killed++
+		}
+	})
 }
 
 func (m *workloadMetrics) countRepair(about subject) {
@@ -107,7 +113,7 @@ func (m *workloadMetrics) publish(latest *survey, cachedProfiles []any) {
 }
 
 func (*workloadMetrics) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{terminationsTotal, repairedTotal, unprotectedPods, drainP99, drainDeclared} {
+	for _, desc := range []*prometheus.Desc{terminationsTotal, killedTotal, repairedTotal, unprotectedPods, drainP99, drainDeclared} {
 		descs <- desc
 	}
 }
@@ -124,6 +130,7 @@ func (m *workloadMetrics) Collect(out chan<- prometheus.Metric) {
 		for i, outcome := range outcomes {
 			send(terminationsTotal, prometheus.CounterValue, &s.terminations[i], string(outcome))
 		}
+		send(killedTotal, prometheus.CounterValue, &s.killed)
 		send(repairedTotal, prometheus.CounterValue, &s.repaired)
 		send(unprotectedPods, prometheus.GaugeValue, &s.unprotected)
 		send(drainP99, prometheus.GaugeValue, s.p99)

@@ -53,6 +53,10 @@ func (s sample) outcome() (termination.Outcome, termination.Reason) {
 	return s.Outcome, s.Reason
 }
 
+func (s sample) killed() bool {
+	return slices.ContainsFunc(s.Containers, func(c termination.Container) bool { return c.Killed })
+}
+
 // count adds the samples that status has not counted yet, and returns those.
 func count(status *drainprofile.Status, samples []sample, now time.Time) (fresh []sample) {
 	counted := map[string]bool{}
@@ -88,7 +92,7 @@ func add(status *drainprofile.Status, s sample) {
 		status.Drained++
 		status.Drains = append(status.Drains, seconds)
 	}
-	if slices.ContainsFunc(s.Containers, func(c termination.Container) bool { return c.Killed }) {
+	if s.killed() {
 		status.Killed++
 	}
 	outcome, reason := s.outcome()

@@ -98,7 +98,7 @@ func (o *observer) record(ctx context.Context, about subject, samples []sample, 
 	}
 	for _, s := range samples {
 		outcome, reason := s.outcome()
-		o.metrics.countTermination(about, outcome)
+		o.metrics.countTermination(about, outcome, s.killed())
 		o.log.Info("a pod ended", "workload", about.String(), "pod", s.Name, "outcome", outcome, "reason", reason)
 		for _, n := range s.notices() {
 			notices[n] = true

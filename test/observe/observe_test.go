@@ -71,6 +71,7 @@ func kills(t *testing.T, plane *controlplane.Plane, process *observer.Process) {
 	a.end(1, grace, 137)
 	profile := a.awaitStatus("killed: 0 drained, 6 killed, 0 hook-failed, 0 invalid")
 	a.awaitMetric(process, terminations, "killed", 6)
+	a.awaitMetric(process, "killed_pods_total", "", 6)
 	if profile.Status.IdleSeconds != 25 {
 		t.Errorf("idleSeconds is %g, want 25", profile.Status.IdleSeconds)
 	}
@@ -84,17 +85,24 @@ func kills(t *testing.T, plane *controlplane.Plane, process *observer.Process) {
 
 func failedHook(t *testing.T, plane *controlplane.Plane, process *observer.Process) {
 	a := newApp(t, plane, "dereg-delay=30")
-	pod := a.terminating()
-	must(t, a.client.Create(t.Context(), &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
-		InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, FieldPath: "spec.containers{app}"},
-		Reason:         "FailedPreStopHook", LastTimestamp: metav1.Now(),
-	}))
+	failHook := func(exitAfter time.Duration, exitCode int32) {
+		pod := a.terminating()
+		must(t, a.client.Create(t.Context(), &corev1.Event{
+			ObjectMeta:     metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+			InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, FieldPath: "spec.containers{app}"},
+			Reason:         "FailedPreStopHook", LastTimestamp: metav1.Now(),
+		}))
+		must(t, a.kubelet.Exit(t.Context(), pod, exitAfter, exitCode))
+	}
 	// The app is so slow that only the event tells this from a drain.
-	must(t, a.kubelet.Exit(t.Context(), pod, hold+4*time.Second, 0))
+	failHook(hold+4*time.Second, 0)
 	a.awaitStatus("hook-failed: 0 drained, 0 killed, 1 hook-failed, 0 invalid")
 	a.awaitEvent("PreStopHookFailed", "container app failed")
 	a.awaitMetric(process, terminations, "hook-failed", 1)
+
+	failHook(grace, 137)
+	a.awaitMetric(process, terminations, "hook-failed", 2)
+	a.awaitMetric(process, "killed_pods_total", "", 1)
 }
 
 func invalid(t *testing.T, plane *controlplane.Plane, process *observer.Process) {

@@ -49,8 +49,8 @@ groups:
       - alert: GraceguardPodsKilledAtDeadline
         expr: |
           sum by (namespace, kind, workload) (
-            increase(graceguard_terminations_total{outcome="killed"}[1h]) > 0
-            or (graceguard_terminations_total{outcome="killed"} > 0 unless graceguard_terminations_total offset 1h)
+            increase(graceguard_killed_pods_total[1h]) > 0
+            or (graceguard_killed_pods_total > 0 unless graceguard_killed_pods_total offset 1h)
           )
         labels: {severity: warning}
         annotations:

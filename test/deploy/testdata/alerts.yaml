@@ -84,7 +84,9 @@ tests:
   - name: pods are killed, for the first time and again
     interval: 1m
     input_series:
-      - {series: 'graceguard_terminations_total{namespace="shop", kind="Deployment", workload="api", outcome="killed"}', values: _x10 3x89 6x20}
+      - {series: 'graceguard_killed_pods_total{namespace="shop", kind="Deployment", workload="api"}', values: _x10 3x89 6x20}
+      - {series: 'graceguard_terminations_total{namespace="shop", kind="Deployment", workload="api", outcome="hook-failed"}', values: _x10 3x89 6x20}
+      - {series: 'graceguard_killed_pods_total{namespace="shop", kind="Deployment", workload="web"}', values: 0x120}
       - {series: 'graceguard_terminations_total{namespace="shop", kind="Deployment", workload="web", outcome="drained"}', values: 0+1x120}
     alert_rule_test:
       - {alertname: GraceguardPodsKilledAtDeadline, eval_time: 5m}
