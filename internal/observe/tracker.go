@@ -17,7 +17,7 @@ import (
 const (
 	// settle lets the kubelet's events, which come by another watch, catch up with a pod's end.
 	settle = time.Second
-	// eventsLag is how long a pod waits for its first event. A busy kubelet sends them late, one by one.
+	// eventsLag is how long a pod waits for an event that may still come. A busy kubelet sends them late, one by one.
 	eventsLag = 20 * time.Second
 	// strayFor is how long an event waits for its pod.
 	strayFor = time.Minute
@@ -145,17 +145,26 @@ func (t *tracker) take(now time.Time) (samples []sample) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.ended = slices.DeleteFunc(t.ended, func(e *ending) bool {
-		awaitsFirst := t.eventsCome && e.heard.IsZero() && now.Sub(e.over) < eventsLag
-		if awaitsFirst || now.Sub(e.over) < settle || now.Sub(e.heard) < settle {
+		moreMayCome := t.eventsCome && now.Sub(e.over) < eventsLag
+		if moreMayCome && e.heard.IsZero() || now.Sub(e.over) < settle || now.Sub(e.heard) < settle {
+			return false
+		}
+		ended := e.Classify(e.timelines, e.events)
+		if moreMayCome && slices.ContainsFunc(ended.Containers, mayHideFailedHook) {
 			return false
 		}
 		delete(t.ending, e.Last().UID)
 		samples = append(samples, sample{
-			Pod: e.Classify(e.timelines, e.events), uid: e.Last().UID, seen: e.over,
+			Pod: ended, uid: e.Last().UID, seen: e.over,
 			subject: e.subject, declared: e.declared, hold: e.hold, buffer: e.buffer,
 		})
 		return true
 	})
 	maps.DeleteFunc(t.ending, func(_ types.UID, e *ending) bool { return e.judgement == nil && now.Sub(e.heard) > strayFor })
 	return samples
+}
+
+// mayHideFailedHook says that only an event could tell this end from one after a broken hook.
+func mayHideFailedHook(c termination.Container) bool {
+	return (c.Action == termination.Exec || c.Action == termination.HTTPGet) && (c.Outcome == termination.Drained || c.Outcome == termination.Killed)
 }

@@ -35,3 +35,33 @@ func TestTrackerWaitsForLateEvents(t *testing.T) {
 		t.Errorf("it still holds %v", tracker.ending)
 	}
 }
+
+func TestTrackerWaitsForALateHookFailure(t *testing.T) {
+	tracker, start := tracker{ending: map[types.UID]*ending{}}, time.Now().Truncate(time.Second)
+	note := func(uid types.UID, reason string) {
+		tracker.note(&corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{UID: types.UID(reason)}, Reason: reason, LastTimestamp: metav1.NewTime(start),
+			InvolvedObject: corev1.ObjectReference{UID: uid, FieldPath: "spec.containers{app}"},
+		})
+	}
+	expect := func(after time.Duration, want types.UID, outcome termination.Outcome) {
+		t.Helper()
+		if samples := tracker.take(time.Now().Add(after)); len(samples) != 1 || samples[0].uid != want || samples[0].Outcome != outcome {
+			t.Fatalf("after %s got %+v, want only %s, %s", after, samples, want, outcome)
+		}
+	}
+	exec := &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sleep", "5"}}}
+	for uid, hook := range map[types.UID]*corev1.LifecycleHandler{"native": {Sleep: &corev1.SleepAction{Seconds: 5}}, "broken": exec, "sound": exec} {
+		note(uid, termination.StoppingEvent)
+		exit := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{FinishedAt: metav1.NewTime(start.Add(9 * time.Second))}}
+		tracker.see(compact(&corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{UID: uid, DeletionTimestamp: new(metav1.NewTime(start.Add(time.Minute))), DeletionGracePeriodSeconds: new(int64(60))},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Lifecycle: &corev1.Lifecycle{PreStop: hook}}}},
+			Status:     corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "app", State: exit}}},
+		}), &judgement{}, true)
+	}
+	expect(settle, "native", termination.Drained)
+	note("broken", "FailedPreStopHook")
+	expect(settle, "broken", termination.HookFailed)
+	expect(eventsLag, "sound", termination.Drained)
+}
