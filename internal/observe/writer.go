@@ -32,7 +32,7 @@ type writer struct {
 // flush writes each workload's samples that are due by now.
 func (o *observer) flush(ctx context.Context, now time.Time) {
 	w := &o.writer
-	w.pending = slices.DeleteFunc(w.pending, func(s sample) bool { return time.Since(s.seen) > handover })
+	o.dropExpired()
 	w.pending = append(w.pending, o.tracker.take(now)...)
 	if !o.leads() {
 		return
@@ -72,6 +72,21 @@ func (o *observer) flush(ctx context.Context, now time.Time) {
 		_, written := done.Load(s.subject)
 		return written || batches[s.subject] == nil
 	})
+}
+
+// dropExpired is routine on a standby. On the leader it loses samples.
+func (o *observer) dropExpired() {
+	lost := map[subject]int{}
+	o.writer.pending = slices.DeleteFunc(o.writer.pending, func(s sample) bool {
+		expired := time.Since(s.seen) > handover
+		if expired && !o.writer.ledSince.IsZero() {
+			lost[s.subject]++
+		}
+		return expired
+	})
+	for about, samples := range lost {
+		o.log.Error(nil, "dropped samples that could not be written in time", "workload", about.String(), "samples", samples, "after", handover.String())
+	}
 }
 
 // record stores one workload's samples, and reports those that are new.
