@@ -7,7 +7,6 @@ import (
 )
 
 const (
-	minSamples    = 5
 	sourceProfile = "DrainProfile"
 	// maxLearned bounds a measured drain like a declared one.
 	maxLearned = 24 * time.Hour
@@ -46,7 +45,7 @@ func (e *evaluation) drainsOf(c *container) (declared, effective Value) {
 		declared = Value{Known: true, Source: sourceDefault}
 	}
 	measured := min(e.in.Profile.DrainP99, maxLearned)
-	if (drain.Auto || floor.Auto) && e.in.Profile.Drained >= minSamples && measured >= declared.Duration {
+	if (drain.Auto || floor.Auto) && e.in.Profile.Drained >= annotation.MinSamples && measured >= declared.Duration {
 		return declared, Value{Duration: measured, Known: true, Source: sourceProfile}
 	}
 	return declared, declared

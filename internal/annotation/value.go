@@ -18,6 +18,9 @@ const (
 	Strict   = "strict"
 )
 
+// MinSamples is how many measured drains a drain-p99 of auto needs.
+const MinSamples = 5
+
 // ParseMode reads a mode from anywhere but the namespace label.
 func ParseMode(text string) (string, error) {
 	switch mode := strings.ToLower(strings.TrimSpace(text)); mode {

@@ -9,14 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"graceguard.io/graceguard/internal/annotation"
 	"graceguard.io/graceguard/internal/drainprofile"
 	"graceguard.io/graceguard/internal/termination"
 )
 
 const (
 	windowSize = 100
-	// minSamples is how many drains the policy needs for auto.
-	minSamples = 5
 	// Invalid terminations have their own room in Recent, so that they cannot push a kill out of the verdict.
 	recentValid   = 10
 	recentInvalid = 5
@@ -160,7 +159,7 @@ func summarize(status *drainprofile.Status, declared declaredDrains) {
 		status.Verdict = string(termination.Killed)
 	case len(excesses(status, declared)) > 0:
 		status.Verdict = verdictExceeded
-	case status.Samples < minSamples:
+	case status.Samples < annotation.MinSamples:
 		status.Verdict = verdictLearning
 	default:
 		status.Verdict = verdictOK
