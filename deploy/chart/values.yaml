@@ -40,7 +40,8 @@ monitoring:
   # Labels by which your Prometheus selects the first two.
   labels: {}
 
-# The controller that measures terminations. Without it, drain-p99: auto stays unknown.
+# The controller that measures terminations. Without it, drain-p99: auto keeps the frozen p99
+# of an existing profile, and is otherwise unknown.
 observe:
   enabled: true
   # A second replica stands by, and keeps the samples that a crash of the leader would lose.
