@@ -44,8 +44,10 @@ func shell(script string) *corev1.LifecycleHandler {
 // drawContainer draws from every field that a rule reads. With raisable, no hook provably holds too briefly unless it is a plain sleep.
 func drawContainer(t *rapid.T, name string, raisable bool) corev1.Container {
 	hooks := []*corev1.LifecycleHandler{
-		nil, nil, {Sleep: &corev1.SleepAction{Seconds: rapid.Int64Range(0, 90).Draw(t, "sleep")}},
-		shell("sleep 2.5"), shell("sleep $LINGER"), shell("/opt/leave.sh"), {HTTPGet: &corev1.HTTPGetAction{Path: "/leave"}},
+		nil, nil,
+		{Sleep: &corev1.SleepAction{Seconds: rapid.Int64Range(0, 90).Draw(t, "sleep")}},
+		shell("sleep 2.5"), shell("sleep $LINGER"), shell("/opt/leave.sh"),
+		{HTTPGet: &corev1.HTTPGetAction{Path: "/leave"}},
 	}
 	if !raisable {
 		hooks = append(hooks, shell("nginx -s quit; sleep 40"), shell("sleep $(LINGER)"))

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"graceguard.io/graceguard/internal/plural"
 	"graceguard.io/graceguard/internal/printable"
 	"graceguard.io/graceguard/policy"
 )
@@ -98,16 +99,9 @@ func (r Report) summary() string {
 			parts = append(parts, fmt.Sprintf("%d %s", count, status))
 		}
 	}
-	summary := fmt.Sprintf("%s: %s; %s", plural(len(r.Workloads), "workload"), strings.Join(parts, ", "), plural(warnings, "warning"))
+	summary := fmt.Sprintf("%s: %s; %s", plural.Count(len(r.Workloads), "workload"), strings.Join(parts, ", "), plural.Count(warnings, "warning"))
 	if r.Unmanaged {
 		summary += "\nWorkloads that have not opted in are skipped; --all judges them too."
 	}
 	return summary
-}
-
-func plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(count) + " " + noun
 }

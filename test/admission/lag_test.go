@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/scrape"
 )
 
@@ -27,7 +28,7 @@ func TestTheFirstPodOfANewDeployment(t *testing.T) {
 			defer watches.hold(frozen...)()
 			for i := range 100 {
 				set := deploy(t, deployment(namespace, fmt.Sprint("api-", len(frozen), "-", i), declared(10+i), 30))
-				must(t, gets(t, podOf(t, set), int64(15+i), int64(33+i)))
+				expect.NoError(t, gets(t, podOf(t, set), int64(15+i), int64(33+i)))
 			}
 		}()
 	}
@@ -42,7 +43,7 @@ func cachedSet(t *testing.T, d *appsv1.Deployment, sleep, grace int64) *appsv1.R
 
 func awaitNoReads(t *testing.T, admit func() error) {
 	t.Helper()
-	eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		before := watches.requests.Load()
 		if err := admit(); err != nil || watches.requests.Load() == before {
 			return err
@@ -59,12 +60,12 @@ func TestTheFirstPodOfAChangedDeployment(t *testing.T) {
 		defer watches.hold("deployments", "replicasets")()
 		for i := range 100 {
 			d.Annotations = declared(10 + i)
-			must(t, plane.Client.Update(t.Context(), d))
-			must(t, gets(t, podOf(t, set), int64(15+i), int64(33+i)))
+			expect.NoError(t, plane.Client.Update(t.Context(), d))
+			expect.NoError(t, gets(t, podOf(t, set), int64(15+i), int64(33+i)))
 		}
 		d.Annotations = nil
-		must(t, plane.Client.Update(t.Context(), d))
-		must(t, gets(t, podOf(t, set), 0, 30))
+		expect.NoError(t, plane.Client.Update(t.Context(), d))
+		expect.NoError(t, gets(t, podOf(t, set), 0, 30))
 	}()
 	awaitNoReads(t, func() error { return gets(t, podOf(t, set), 0, 30) })
 }
@@ -73,13 +74,13 @@ func TestARemovedAnnotationThatStaysOnTheReplicaSet(t *testing.T) {
 	d := deployment(newNamespace(t, ""), "api", declared(30), 30)
 	set := cachedSet(t, d, 35, 53)
 	d.Annotations = nil
-	must(t, plane.Client.Update(t.Context(), d))
+	expect.NoError(t, plane.Client.Update(t.Context(), d))
 	awaitNoReads(t, func() error { return gets(t, podOf(t, set), 0, 30) })
 }
 
 func TestAnotherReplicaHearsOfAChange(t *testing.T) {
 	other, err := webhook.StartReplica()
-	must(t, err)
+	expect.NoError(t, err)
 	defer other.Kill()
 	d := deployment(newNamespace(t, ""), "api", declared(30), 30)
 	set := cachedSet(t, d, 35, 53)
@@ -94,15 +95,15 @@ func TestAnotherReplicaHearsOfAChange(t *testing.T) {
 	t.Run("unannounced, from the new ReplicaSet", func(t *testing.T) {
 		defer watches.hold("deployments")()
 		d.Annotations = declared(40)
-		must(t, plane.Client.Update(t.Context(), d))
+		expect.NoError(t, plane.Client.Update(t.Context(), d))
 		set = newReplicaSet(t, d)
 		for range 100 {
-			must(t, wantSleep(45))
+			expect.NoError(t, wantSleep(45))
 		}
 	})
 	t.Run("announced", func(t *testing.T) {
 		address, err := url.Parse(other.URL)
-		must(t, err)
+		expect.NoError(t, err)
 		// The API server takes a loopback address only as a name.
 		slice := fmt.Sprintf(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: FQDN, endpoints: [{addresses: [127.0.0.1]}], ports: [{port: %s}],
 			metadata: {name: other, namespace: graceguard-system, labels: {kubernetes.io/service-name: graceguard}}}`, address.Port())
@@ -111,15 +112,15 @@ func TestAnotherReplicaHearsOfAChange(t *testing.T) {
 		defer watches.hold("deployments", "replicasets")()
 		for i := range 100 {
 			d.Annotations = declared(50 + i)
-			must(t, plane.Client.Update(t.Context(), d))
-			must(t, wantSleep(55+i))
+			expect.NoError(t, plane.Client.Update(t.Context(), d))
+			expect.NoError(t, wantSleep(55+i))
 		}
 	})
 }
 
 func directClient(t *testing.T) *http.Client {
 	config, err := webhook.TLSConfig()
-	must(t, err)
+	expect.NoError(t, err)
 	return &http.Client{Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}
 }
 
@@ -132,11 +133,11 @@ func patchFrom(t *testing.T, replica *controlplane.Webhook, pod *corev1.Pod) str
 		},
 	}
 	body, err := json.Marshal(review)
-	must(t, err)
+	expect.NoError(t, err)
 	response, err := directClient(t).Post(replica.URL+"/mutate", "application/json", bytes.NewReader(body))
-	must(t, err)
+	expect.NoError(t, err)
 	defer response.Body.Close()
-	must(t, json.NewDecoder(response.Body).Decode(&review))
+	expect.NoError(t, json.NewDecoder(response.Body).Decode(&review))
 	return string(review.Response.Patch)
 }
 
@@ -151,7 +152,7 @@ func TestAControllersPodCostsOneCallAndNoRead(t *testing.T) {
 		callsSoFar := func() float64 { return metric(t, "admission_decisions_total", scrape.Labels{"kind": "Pod"}) }
 		reads, calls := watches.requests.Load(), callsSoFar()
 		for range 10 {
-			must(t, gets(t, podOf(t, set), c.sleep, c.grace))
+			expect.NoError(t, gets(t, podOf(t, set), c.sleep, c.grace))
 		}
 		if reads, calls = watches.requests.Load()-reads, callsSoFar()-calls; reads != 0 || calls != 10*c.calls {
 			t.Errorf("%+v: 10 pods cost %v calls and %d reads", c, calls, reads)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/scrape"
 )
 
@@ -54,24 +54,6 @@ func start() error {
 	return err
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	deadline := time.Now().Add(2 * time.Minute)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-}
-
 var namespaces int
 
 func newNamespace(t *testing.T, mode string) string {
@@ -80,7 +62,7 @@ func newNamespace(t *testing.T, mode string) string {
 	if mode != "" {
 		namespace.Labels = map[string]string{"graceguard.io/mode": mode}
 	}
-	must(t, plane.Client.Create(t.Context(), namespace))
+	expect.NoError(t, plane.Client.Create(t.Context(), namespace))
 	return namespace.Name
 }
 
@@ -106,7 +88,7 @@ func deployment(namespace, name string, annotations map[string]string, grace int
 
 func childOf(t *testing.T, owner client.Object) metav1.ObjectMeta {
 	kind, err := apiutil.GVKForObject(owner, plane.Client.Scheme())
-	must(t, err)
+	expect.NoError(t, err)
 	return metav1.ObjectMeta{
 		Namespace: owner.GetNamespace(), GenerateName: owner.GetName() + "-",
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, kind)},
@@ -117,7 +99,7 @@ func newReplicaSet(t *testing.T, owner *appsv1.Deployment) *appsv1.ReplicaSet {
 	set := &appsv1.ReplicaSet{ObjectMeta: childOf(t, owner), Spec: appsv1.ReplicaSetSpec{Selector: owner.Spec.Selector, Template: *owner.Spec.Template.DeepCopy()}}
 	set.Spec.Template.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = "5d8f"
 	set.Labels, set.Annotations = set.Spec.Template.Labels, owner.DeepCopy().Annotations
-	must(t, plane.Client.Create(t.Context(), set))
+	expect.NoError(t, plane.Client.Create(t.Context(), set))
 	return set
 }
 
@@ -130,7 +112,7 @@ func podOf(t *testing.T, set *appsv1.ReplicaSet) *corev1.Pod {
 
 func deploy(t *testing.T, d *appsv1.Deployment) *appsv1.ReplicaSet {
 	t.Helper()
-	must(t, plane.Client.Create(t.Context(), d))
+	expect.NoError(t, plane.Client.Create(t.Context(), d))
 	return newReplicaSet(t, d)
 }
 
@@ -158,6 +140,6 @@ func wantDenial(t *testing.T, err error, words string) {
 
 func metric(t *testing.T, name string, labels scrape.Labels) float64 {
 	metrics, err := webhook.Metrics()
-	must(t, err)
+	expect.NoError(t, err)
 	return metrics.Sum("graceguard_"+name, labels)
 }

@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/scrape"
 )
 
@@ -21,8 +22,8 @@ func TestLogsNameTheOwnerAndHoldNoEnv(t *testing.T) {
 	d.Spec.Template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "TOKEN", Value: "hunter2"}, {Name: "SPRING_LIFECYCLE_TIMEOUT_PER_SHUTDOWN_PHASE", Value: "8675309"}}
 	set := deploy(t, d)
 	// Logs are sampled, so a line may take a second try.
-	eventually(t, func() error {
-		must(t, gets(t, podOf(t, set), 35, 53))
+	expect.Eventually(t, func() error {
+		expect.NoError(t, gets(t, podOf(t, set), 35, 53))
 		for line := range strings.Lines(webhook.Logs()) {
 			var entry struct{ Kind, Owner, Verdict string }
 			if err := json.Unmarshal([]byte(line), &entry); err != nil || strings.Contains(line, "hunter2") || strings.Contains(line, "8675309") {
@@ -52,25 +53,25 @@ func TestTheLargestPods(t *testing.T) {
 	for i := range 999 {
 		crowded.Spec.Containers = append(crowded.Spec.Containers, corev1.Container{Name: fmt.Sprint("c", i), Image: "app"})
 	}
-	must(t, gets(t, crowded, 35, 53))
+	expect.NoError(t, gets(t, crowded, 35, 53))
 	if last := crowded.Spec.Containers[999]; last.Lifecycle == nil {
 		t.Error("the last container has no hook")
 	}
 
 	// The API server allows 256 KiB of annotations, which leaves no room for the record.
 	padded.Annotations["padding"] = strings.Repeat("x", 256<<10-100)
-	must(t, gets(t, padded, 35, 53))
+	expect.NoError(t, gets(t, padded, 35, 53))
 }
 
 func TestSlowClientsAreCutOffAndHoldUpNobody(t *testing.T) {
 	config, err := webhook.TLSConfig()
-	must(t, err)
+	expect.NoError(t, err)
 	var cutOff sync.WaitGroup
 	for i := range 50 {
 		conn, err := tls.Dial("tcp", strings.TrimPrefix(webhook.URL, "https://"), config)
-		must(t, err)
+		expect.NoError(t, err)
 		_, err = fmt.Fprintf(conn, "POST /validate HTTP/1.1\r\nHost: webhook\r\nContent-Length: 7000000\r\n\r\n%*s", i*4000, "")
-		must(t, err)
+		expect.NoError(t, err)
 		cutOff.Go(func() {
 			defer conn.Close()
 			response, err := http.ReadResponse(bufio.NewReader(conn), nil)
@@ -84,6 +85,6 @@ func TestSlowClientsAreCutOffAndHoldUpNobody(t *testing.T) {
 			}
 		})
 	}
-	must(t, gets(t, personsPod("default", declared(30), 30), 35, 53))
+	expect.NoError(t, gets(t, personsPod("default", declared(30), 30), 35, 53))
 	cutOff.Wait()
 }

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"graceguard.io/graceguard/test/internal/expect"
 )
 
 const graceSum = "must exceed preStop 35s + drain 12s + buffer 5s = 52s; set 53 or more"
@@ -33,20 +35,20 @@ func personsPod(namespace string, annotations map[string]string, grace int64) *c
 
 func TestTheAPIServerNeverAnswersInOurPlace(t *testing.T) {
 	namespace := newNamespace(t, "")
-	must(t, gets(t, personsPod(namespace, declared(30), 30), 35, 53))
+	expect.NoError(t, gets(t, personsPod(namespace, declared(30), 30), 35, 53))
 	wantDenial(t, gets(t, personsPod(namespace, declared(30), 20), 0, 0), "is 20 but "+graceSum)
 	sleeper := func(grace int64) *corev1.Pod {
 		pod := personsPod(namespace, declared(30), grace)
 		pod.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 35}}}
 		return pod
 	}
-	must(t, gets(t, sleeper(30), 35, 53))
+	expect.NoError(t, gets(t, sleeper(30), 35, 53))
 	wantDenial(t, gets(t, sleeper(20), 0, 0), "is 20 but "+graceSum)
 }
 
 func TestAControllersLabelIsNoWayPastTheRules(t *testing.T) {
 	configuration, err := plane.Clientset.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(t.Context(), "graceguard", metav1.GetOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	tried := map[string]bool{}
 	for _, entry := range configuration.Webhooks {
 		for _, spared := range entry.ObjectSelector.MatchExpressions {
@@ -84,23 +86,23 @@ func TestAPodOfACronJobGetsGraceOnly(t *testing.T) {
 	spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	cron := &batchv1.CronJob{Spec: batchv1.CronJobSpec{Schedule: "@daily", JobTemplate: batchv1.JobTemplateSpec{Spec: spec}}}
 	cron.ObjectMeta = metav1.ObjectMeta{Namespace: newNamespace(t, ""), Name: "report", Annotations: map[string]string{"graceguard.io/drain-p99": "40s"}}
-	must(t, plane.Client.Create(t.Context(), cron))
+	expect.NoError(t, plane.Client.Create(t.Context(), cron))
 	job := &batchv1.Job{ObjectMeta: childOf(t, cron), Spec: spec}
-	must(t, plane.Client.Create(t.Context(), job))
-	must(t, gets(t, &corev1.Pod{ObjectMeta: childOf(t, job), Spec: spec.Template.Spec}, 0, 46))
+	expect.NoError(t, plane.Client.Create(t.Context(), job))
+	expect.NoError(t, gets(t, &corev1.Pod{ObjectMeta: childOf(t, job), Spec: spec.Template.Spec}, 0, 46))
 }
 
 func TestAnOldViolatorKeepsWorking(t *testing.T) {
 	namespace := newNamespace(t, "repair")
 	set := deploy(t, deployment(namespace, "api", declared(30), 45))
 	kubectl(t, "", "label", "namespace", namespace, "graceguard.io/mode=enforce", "--overwrite")
-	eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if err := plane.Client.Create(t.Context(), deployment(namespace, "new", declared(30), 45), client.DryRunAll); err == nil {
 			return fmt.Errorf("%s is not enforced yet", namespace)
 		}
 		return nil
 	})
-	must(t, gets(t, podOf(t, set), 35, 53))
+	expect.NoError(t, gets(t, podOf(t, set), 35, 53))
 	for _, command := range []string{"rollout restart deployment/api", "set image deployment/api app=app:2", `patch deployment/api -p {"spec":{"replicas":5}}`} {
 		if output := kubectl(t, "", append(strings.Fields(command), "-n", namespace)...); !strings.Contains(output, "Warning: graceguard: terminationGracePeriodSeconds is 45 but "+graceSum) {
 			t.Errorf("%s: no warning in %s", command, output)
@@ -114,13 +116,13 @@ func TestAnOldViolatorKeepsWorking(t *testing.T) {
 
 	// What the garbage collector does to orphan it.
 	set.OwnerReferences = nil
-	must(t, plane.Client.Update(t.Context(), set))
+	expect.NoError(t, plane.Client.Update(t.Context(), set))
 	kubectl(t, "", "delete", "deployment/api", "-n", namespace)
 }
 
 func TestARollbackPasses(t *testing.T) {
 	d := deployment(newNamespace(t, ""), "api", nil, 45)
-	must(t, plane.Client.Create(t.Context(), d))
+	expect.NoError(t, plane.Client.Create(t.Context(), d))
 	for revision, change := range []func(){
 		func() { d.Annotations = declared(30) },
 		func() { d.Spec.Template.Spec = podSpec(60) },
@@ -128,11 +130,11 @@ func TestARollbackPasses(t *testing.T) {
 		change()
 		// The first revision predates graceguard, so only its ReplicaSet is made.
 		if revision > 0 {
-			must(t, plane.Client.Update(t.Context(), d))
+			expect.NoError(t, plane.Client.Update(t.Context(), d))
 		}
 		set := newReplicaSet(t, d)
 		set.Annotations["deployment.kubernetes.io/revision"] = fmt.Sprint(revision + 1)
-		must(t, plane.Client.Update(t.Context(), set))
+		expect.NoError(t, plane.Client.Update(t.Context(), set))
 	}
 
 	lookalike := d.DeepCopy()
@@ -155,9 +157,9 @@ func TestWhatIsNeverManaged(t *testing.T) {
 		pod := personsPod(namespace, declared(30), 20)
 		pod.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: "RuntimeDefault"}}
 		pod.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
-		must(t, gets(t, pod, 0, 20))
+		expect.NoError(t, gets(t, pod, 0, 20))
 	}
 	mirror := personsPod(newNamespace(t, "strict"), declared(30), 20)
 	mirror.Annotations[corev1.MirrorPodAnnotationKey], mirror.Spec.NodeName = "1", "node"
-	must(t, gets(t, mirror, 0, 20))
+	expect.NoError(t, gets(t, mirror, 0, 20))
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/repo"
 )
 
@@ -21,22 +22,25 @@ func BenchmarkAddedLatency(b *testing.B) {
 	plane := controlplane.New(b, controlplane.Options{APIServerFlags: map[string]string{
 		"feature-gates": "MutatingAdmissionPolicy=true", "runtime-config": "admissionregistration.k8s.io/v1beta1=true",
 	}})
-	_, err := plane.StartWebhook(controlplane.WebhookOptions{})
-	check(b, err)
+	webhook, err := plane.StartWebhook(controlplane.WebhookOptions{})
+	expect.NoError(b, err)
 	confineGraceguard(b, plane)
-	register(b, plane, "floor", "/", "")
-	register(b, plane, "stock", "/mutate--v1-pod", "/validate--v1-pod")
+	pids := map[string]int{
+		"graceguard": webhook.PID(),
+		"floor":      register(b, plane, "floor", "/", ""),
+		"stock":      register(b, plane, "stock", "/mutate--v1-pod", "/validate--v1-pod"),
+	}
 	_, err = plane.Kubectl("", "apply", "-f", repo.Path("test", "bench", "testdata", "cel.yaml"), "-f", repo.Path("test", "bench", "testdata", "cel-jsonpatch.yaml"))
-	check(b, err)
+	expect.NoError(b, err)
 	client, err := rest.HTTPClientFor(plane.Config)
-	check(b, err)
+	expect.NoError(b, err)
 
 	create := func(name, want string) *subject {
-		check(b, plane.Client.Create(b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"subject": name}}}))
+		expect.NoError(b, plane.Client.Create(b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"subject": name}}}))
 		created, err := createApp(b, plane, name, "checkout")
-		check(b, err)
+		expect.NoError(b, err)
 		return &subject{
-			name: name, url: fmt.Sprintf("%sapi/v1/namespaces/%s/pods?dryRun=All", plane.Config.Host, name), client: client,
+			name: name, url: fmt.Sprintf("%sapi/v1/namespaces/%s/pods?dryRun=All", plane.Config.Host, name), client: client, pid: pids[name],
 			bodies: [][]byte{created.own(read(b, "test", "bench", "testdata", "pod.json"))}, want: fmt.Sprintf(`"terminationGracePeriodSeconds":%s,`, want),
 		}
 	}
@@ -45,7 +49,7 @@ func BenchmarkAddedLatency(b *testing.B) {
 	interleave(b, 1, 60, subjects...)
 	added := func(s *subject) float64 { return s.millis(0.5) - none.millis(0.5) }
 	for _, s := range subjects {
-		b.Logf("%-10s p50 %5.2f ms   p99 %5.2f ms   added %5.2f ms   %d creates", s.name, s.millis(0.5), s.millis(0.99), added(s), len(s.latencies))
+		b.Logf("%-10s p50 %5.2f ms   p99 %5.2f ms   added %5.2f ms   webhook CPU %4.0f µs   %d creates", s.name, s.millis(0.5), s.millis(0.99), added(s), s.cpuMicros(), len(s.latencies))
 	}
 	b.Logf("graceguard adds %.2f times the floor (target: at most 1.15), %.2f times cel and %.2f times cel-patch (target: below 1)",
 		added(ours)/added(floor), added(ours)/added(cel), added(ours)/added(celPatch))
@@ -56,21 +60,21 @@ func confineGraceguard(b *testing.B, plane *controlplane.Plane) {
 	ours := metav1.LabelSelectorRequirement{Key: "subject", Operator: metav1.LabelSelectorOpIn, Values: []string{"graceguard"}}
 	api := plane.Clientset.AdmissionregistrationV1()
 	mutating, err := api.MutatingWebhookConfigurations().Get(b.Context(), "graceguard", metav1.GetOptions{})
-	check(b, err)
+	expect.NoError(b, err)
 	validating, err := api.ValidatingWebhookConfigurations().Get(b.Context(), "graceguard", metav1.GetOptions{})
-	check(b, err)
+	expect.NoError(b, err)
 	for _, entry := range mutating.Webhooks {
 		entry.NamespaceSelector.MatchExpressions = append(entry.NamespaceSelector.MatchExpressions, ours)
 	}
 	for _, entry := range validating.Webhooks {
 		entry.NamespaceSelector.MatchExpressions = append(entry.NamespaceSelector.MatchExpressions, ours)
 	}
-	check(b, plane.Client.Update(b.Context(), mutating))
-	check(b, plane.Client.Update(b.Context(), validating))
+	expect.NoError(b, plane.Client.Update(b.Context(), mutating))
+	expect.NoError(b, plane.Client.Update(b.Context(), validating))
 }
 
-// register starts a baseline and has the API server call it for pods in its namespace.
-func register(b *testing.B, plane *controlplane.Plane, name, mutatePath, validatePath string) {
+// register starts a baseline and has the API server call it for pods in its namespace. It returns the process's id.
+func register(b *testing.B, plane *controlplane.Plane, name, mutatePath, validatePath string) int {
 	webhook := startBaseline(b, plane, name)
 	meta, selector := metav1.ObjectMeta{Name: name}, &metav1.LabelSelector{MatchLabels: map[string]string{"subject": name}}
 	rules := []admissionv1.RuleWithOperations{{
@@ -80,14 +84,15 @@ func register(b *testing.B, plane *controlplane.Plane, name, mutatePath, validat
 	at := func(path string) admissionv1.WebhookClientConfig {
 		return admissionv1.WebhookClientConfig{URL: new(webhook.url + path), CABundle: webhook.ca}
 	}
-	check(b, plane.Client.Create(b.Context(), &admissionv1.MutatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionv1.MutatingWebhook{{
+	expect.NoError(b, plane.Client.Create(b.Context(), &admissionv1.MutatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionv1.MutatingWebhook{{
 		Name: name + ".example.com", ClientConfig: at(mutatePath), Rules: rules, NamespaceSelector: selector,
 		SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
 	}}}))
 	if validatePath != "" {
-		check(b, plane.Client.Create(b.Context(), &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionv1.ValidatingWebhook{{
+		expect.NoError(b, plane.Client.Create(b.Context(), &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionv1.ValidatingWebhook{{
 			Name: name + ".example.com", ClientConfig: at(validatePath), Rules: rules, NamespaceSelector: selector,
 			SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
 		}}}))
 	}
+	return webhook.pid
 }

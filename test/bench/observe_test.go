@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"graceguard.io/graceguard/internal/drainprofile"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/observer"
 )
 
@@ -36,16 +37,16 @@ func BenchmarkObserve(b *testing.B) {
 	plane := observer.NewPlane(b)
 	kubelet := observer.Kubelet{Client: plane.Client}
 	text, err := os.ReadFile("testdata/observed-pod.yaml")
-	observer.Must(b, err)
+	expect.NoError(b, err)
 	var template corev1.PodTemplateSpec
-	observer.Must(b, yaml.UnmarshalStrict(text, &template))
+	expect.NoError(b, yaml.UnmarshalStrict(text, &template))
 
 	pods := make([]*corev1.Pod, *observedPods/observedReplicas*observedReplicas)
 	together(b, 4, len(pods)/observedReplicas, func(i int) error {
 		return deployObserved(b, kubelet, fmt.Sprintf("checkout-%d", i), *template.DeepCopy(), pods[i*observedReplicas:][:observedReplicas])
 	})
 	process := observer.Start(b, plane)
-	observer.Eventually(b, func() error {
+	expect.Eventually(b, func() error {
 		if got := len(process.Metrics(b)["graceguard_unprotected_pods"].GetMetric()); got != len(pods)/observedReplicas {
 			return fmt.Errorf("it has judged %d workloads", got)
 		}
@@ -60,7 +61,7 @@ func BenchmarkObserve(b *testing.B) {
 	}
 	together(b, 50, len(burst), func(i int) error { return kubelet.Terminate(b.Context(), burst[i]) })
 	together(b, len(burst), len(burst), func(i int) error { return kubelet.Exit(b.Context(), burst[i], 39*time.Second, 0) })
-	observer.Eventually(b, func() error {
+	expect.Eventually(b, func() error {
 		if got := process.Metrics(b).Sum("graceguard_terminations_total", nil); got < observedBurst {
 			return fmt.Errorf("it has counted %g pods", got)
 		}
@@ -68,7 +69,7 @@ func BenchmarkObserve(b *testing.B) {
 	})
 
 	var profiles drainprofile.List
-	observer.Must(b, plane.Client.List(b.Context(), &profiles))
+	expect.NoError(b, plane.Client.List(b.Context(), &profiles))
 	lost := observedBurst
 	for _, profile := range profiles.Items {
 		lost -= profile.Status.Drained - profileHistory
@@ -133,10 +134,10 @@ func together(b *testing.B, workers, pieces int, do func(int) error) {
 
 func peakMiB(b *testing.B, pid int) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	observer.Must(b, err)
+	expect.NoError(b, err)
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	var kiB float64
 	_, err = fmt.Sscan(rest, &kiB)
-	observer.Must(b, err)
+	expect.NoError(b, err)
 	return kiB / 1024
 }

@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/repo"
 )
 
@@ -31,7 +32,7 @@ const capturedSet, capturedUID = "checkout-7d9f8b6c54", "5f0c2c1e-8a57-4d0b-9c55
 
 func read(b *testing.B, path ...string) []byte {
 	text, err := os.ReadFile(repo.Path(path...))
-	check(b, err)
+	expect.NoError(b, err)
 	return text
 }
 
@@ -44,19 +45,19 @@ type baseline struct {
 
 func startBaseline(b *testing.B, plane *controlplane.Plane, name string) baseline {
 	program, err := repo.Build("./test/bench/"+name, name)
-	check(b, err)
+	expect.NoError(b, err)
 	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
-	check(b, err)
+	expect.NoError(b, err)
 	dir := b.TempDir()
-	check(b, errors.Join(os.WriteFile(filepath.Join(dir, "tls.crt"), chain, 0o600), os.WriteFile(filepath.Join(dir, "tls.key"), key, 0o600)))
+	expect.NoError(b, errors.Join(os.WriteFile(filepath.Join(dir, "tls.crt"), chain, 0o600), os.WriteFile(filepath.Join(dir, "tls.key"), key, 0o600)))
 	free, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	check(b, err)
-	check(b, free.Close())
+	expect.NoError(b, err)
+	expect.NoError(b, free.Close())
 	cmd := exec.Command(program, "-cert-dir", dir, "-port", strconv.Itoa(free.Addr().(*net.TCPAddr).Port))
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+plane.Kubeconfig)
-	check(b, cmd.Start())
+	expect.NoError(b, cmd.Start())
 	b.Cleanup(func() {
-		check(b, cmd.Process.Kill())
+		expect.NoError(b, cmd.Process.Kill())
 		_ = cmd.Wait() // It was killed.
 	})
 	return baseline{url: "https://" + free.Addr().String(), pid: cmd.Process.Pid, ca: chain}
@@ -70,7 +71,7 @@ func (l baseline) subject(name, path string, review []byte) *subject {
 
 func direct(b *testing.B, webhook *controlplane.Webhook, name, want string, reviews ...[]byte) *subject {
 	config, err := webhook.TLSConfig()
-	check(b, err)
+	expect.NoError(b, err)
 	return &subject{name: name, url: webhook.URL + "/mutate", pid: webhook.PID(), client: http1(config), bodies: reviews, want: want}
 }
 
@@ -120,6 +121,6 @@ func unmanaged(text []byte) []byte {
 
 func liveReads(b *testing.B, webhook *controlplane.Webhook) float64 {
 	metrics, err := webhook.Metrics()
-	check(b, err)
+	expect.NoError(b, err)
 	return metrics.Sum("graceguard_admission_live_reads_total", nil)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 )
 
 const concurrency = 16
@@ -27,7 +28,7 @@ func withApps(b *testing.B, count int) (*controlplane.Plane, *controlplane.Webho
 		return err
 	})
 	webhook, err := plane.StartWebhook(controlplane.WebhookOptions{})
-	check(b, err)
+	expect.NoError(b, err)
 	return plane, webhook, reviews
 }
 

@@ -30,6 +30,7 @@ import (
 	"graceguard.io/graceguard/internal/certs"
 	"graceguard.io/graceguard/test/internal/chart"
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 )
 
 const host = "graceguard.graceguard-system.svc"
@@ -50,11 +51,11 @@ type service struct {
 
 func newService(t *testing.T) *service {
 	s := &service{plane: controlplane.New(t, controlplane.Options{}), manifests: chart.Render(t, "")}
-	must(t, s.plane.Install())
+	expect.NoError(t, s.plane.Install())
 	kubeconfig, err := s.plane.ServiceAccountKubeconfig("graceguard")
-	must(t, err)
+	expect.NoError(t, err)
 	s.account, err = clientcmd.BuildConfigFromFlags("", kubeconfig)
-	must(t, err)
+	expect.NoError(t, err)
 
 	server := httptest.NewUnstartedServer(&admission.Webhook{Handler: admission.HandlerFunc(
 		func(context.Context, admission.Request) admission.Response { return admission.Allowed("") })})
@@ -83,7 +84,7 @@ func (s *service) nextCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate,
 // start runs a replica until the test ends.
 func (s *service) start(t *testing.T, schedule certs.Schedule) {
 	replica, err := schedule.SelfManaged(s.account, controlplane.Namespace, testr.New(t))
-	must(t, err)
+	expect.NoError(t, err)
 	var running sync.WaitGroup
 	running.Go(func() {
 		if err := replica.Start(t.Context()); err != nil {
@@ -131,7 +132,7 @@ func (s *service) withNoFailedCall(t *testing.T, change func()) {
 // settled waits until one CA, other than old, is alone in the Secret and in every entry, and behind every replica.
 func (s *service) settled(t *testing.T, old *x509.Certificate) (ca *x509.Certificate) {
 	t.Helper()
-	eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		secret, err := s.plane.Clientset.CoreV1().Secrets(controlplane.Namespace).Get(t.Context(), "graceguard-ca", metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -187,24 +188,6 @@ func (s *service) serves(ca *x509.Certificate) error {
 func (s *service) kubectl(t *testing.T, args ...string) string {
 	t.Helper()
 	output, err := s.plane.Kubectl("", append([]string{"--namespace", controlplane.Namespace}, args...)...)
-	must(t, err)
+	expect.NoError(t, err)
 	return output
-}
-
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	deadline := time.Now().Add(2 * time.Minute)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"graceguard.io/graceguard/internal/certs"
+	"graceguard.io/graceguard/test/internal/expect"
 )
 
 func TestSelfManaged(t *testing.T) {
@@ -48,7 +49,7 @@ func TestSelfManaged(t *testing.T) {
 			s.kubectl(t, "delete", "secret", "graceguard-ca")
 			s.start(t, brisk)
 			// The second rotation begins while the first is under way.
-			eventually(t, func() error {
+			expect.Eventually(t, func() error {
 				_, err := s.plane.Kubectl("", "--namespace=graceguard-system", "delete", "secret", "graceguard-ca")
 				return err
 			})
@@ -80,7 +81,7 @@ func TestSelfManaged(t *testing.T) {
 	t.Run("a replica that cannot publish its CA is not ready, and recovers", func(t *testing.T) {
 		s.kubectl(t, "patch", "clusterrole", "graceguard", "--type=json", `--patch=[{"op": "replace", "path": "/rules", "value": [
 			{"apiGroups": ["admissionregistration.k8s.io"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]}]`)
-		eventually(t, func() error {
+		expect.Eventually(t, func() error {
 			answer, _ := s.plane.Kubectl("", "auth", "can-i", "patch", "mutatingwebhookconfigurations/graceguard",
 				"--as=system:serviceaccount:graceguard-system:graceguard") // "no" comes with exit 1.
 			if !strings.HasPrefix(answer, "no") {
@@ -95,13 +96,13 @@ func TestSelfManaged(t *testing.T) {
 				t.Fatal("it has a certificate that nobody trusts")
 			}
 		}
-		must(t, s.plane.Install())
+		expect.NoError(t, s.plane.Install())
 		s.settled(t, ca)
 	})
 
 	t.Run("it is ready with the webhook configurations deleted", func(t *testing.T) {
 		s.kubectl(t, "delete", "mutatingwebhookconfiguration,validatingwebhookconfiguration", "graceguard")
 		s.start(t, brisk)
-		eventually(t, func() error { return s.replicas[0].Ready(nil) })
+		expect.Eventually(t, func() error { return s.replicas[0].Ready(nil) })
 	})
 }

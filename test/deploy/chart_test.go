@@ -16,6 +16,7 @@ import (
 
 	"graceguard.io/graceguard/config"
 	"graceguard.io/graceguard/test/internal/chart"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/repo"
 )
 
@@ -33,7 +34,7 @@ func podOf(t *testing.T, objects chart.Objects, deployment string) corev1.PodTem
 func field(t *testing.T, objects chart.Objects, key string, path ...string) string {
 	t.Helper()
 	value, _, err := unstructured.NestedString(chart.Get[unstructured.Unstructured](t, objects, key).Object, path...)
-	must(t, err)
+	expect.NoError(t, err)
 	return value
 }
 
@@ -46,27 +47,27 @@ func equal[T any](t *testing.T, what string, got, want T) {
 
 func TestPlainManifestsMatchTheChart(t *testing.T) {
 	rendered, err := repo.Output(exec.Command(repo.Path("hack", "manifests")))
-	must(t, err)
+	expect.NoError(t, err)
 	committed, err := os.ReadFile(repo.Path("deploy", "manifests.yaml"))
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "deploy/manifests.yaml is stale; run make manifests", string(committed), rendered+"\n")
 	_, err = config.Load(repo.Path("deploy", "config.yaml"))
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func TestRendersTheSameEachTime(t *testing.T) {
 	for _, values := range []string{"", everyOption} {
 		first, err := chart.Template(values)
-		must(t, err)
+		expect.NoError(t, err)
 		upgraded, err := chart.Template(values, "--is-upgrade")
-		must(t, err)
+		expect.NoError(t, err)
 		equal(t, "the second rendering", upgraded, first)
 	}
 }
 
 func TestAnotherNamespace(t *testing.T) {
 	text, err := chart.Template(everyOption, "--namespace", "platform")
-	must(t, err)
+	expect.NoError(t, err)
 	if strings.Contains(text, "graceguard-system") {
 		t.Error("the default namespace is written into the chart")
 	}
@@ -75,9 +76,9 @@ func TestAnotherNamespace(t *testing.T) {
 func TestConfigReachesThePods(t *testing.T) {
 	objects := chart.Render(t, everyOption)
 	path := filepath.Join(t.TempDir(), "config.yaml")
-	must(t, os.WriteFile(path, []byte(field(t, objects, "ConfigMap/graceguard-config", "data", "config.yaml")), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(field(t, objects, "ConfigMap/graceguard-config", "data", "config.yaml")), 0o600))
 	loaded, err := config.Load(path)
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "the config", loaded, config.Config{
 		Defaults: config.Defaults{Mode: "audit", Margin: "10", Sidecars: []string{"proxy"}}, GraceCeiling: "15m",
 	})
@@ -115,7 +116,7 @@ func TestMountedCertificates(t *testing.T) {
 		equal(t, "the Secret", pod.Volumes[1].Secret.SecretName, secret)
 		equal(t, "--cert-dir", slices.Contains(pod.Containers[0].Args, "--cert-dir="+pod.Containers[0].VolumeMounts[1].MountPath), true)
 		text, err := chart.Template(values)
-		must(t, err)
+		expect.NoError(t, err)
 		if strings.Contains(text, "graceguard-ca") || strings.Contains(text, "mutatingwebhookconfigurations") {
 			t.Error("the rights to manage a CA remain")
 		}

@@ -14,6 +14,7 @@ import (
 	"graceguard.io/graceguard/internal/annotation"
 	"graceguard.io/graceguard/internal/workload"
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 )
 
 var classes = []string{"strict", "enforced", "lenient", "unlabelled"}
@@ -61,10 +62,10 @@ func (r *recorder) expectAll(t *testing.T, kind workload.Kind, cases []workloadC
 func TestEntriesWithTheWebhookDown(t *testing.T) {
 	t.Parallel()
 	plane := installed(t)
-	must(t, plane.InstallSchemaless("argoproj.io", "v1alpha1", "Rollout"))
+	expect.NoError(t, plane.InstallSchemaless("argoproj.io", "v1alpha1", "Rollout"))
 	for name := range classOf {
 		if name != "default" {
-			must(t, plane.Client.Create(t.Context(), &corev1.Namespace{
+			expect.NoError(t, plane.Client.Create(t.Context(), &corev1.Namespace{
 				ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{annotation.Mode: name}},
 			}))
 		}
@@ -93,7 +94,7 @@ func TestEntriesWithTheWebhookDown(t *testing.T) {
 		for _, namespace := range oneOfEachClass {
 			old := shape{own: explicit}.workload(workload.Deployment, namespace)
 			scaled := old.DeepCopy()
-			must(t, unstructured.SetNestedField(scaled.Object, int64(9), "spec", "replicas"))
+			expect.NoError(t, unstructured.SetNestedField(scaled.Object, int64(9), "spec", "replicas"))
 			r.expect(t, "scaled", old, scaled, passes)
 		}
 	})
@@ -101,7 +102,7 @@ func TestEntriesWithTheWebhookDown(t *testing.T) {
 		for _, text := range oddRollouts {
 			rollout := func(own notes) *unstructured.Unstructured {
 				var spec map[string]any
-				must(t, json.Unmarshal([]byte(text), &spec))
+				expect.NoError(t, json.Unmarshal([]byte(text), &spec))
 				return shape{own: own}.object("argoproj.io/v1alpha1", "Rollout", "default", spec)
 			}
 			r.expect(t, text, nil, rollout(delay), enforced)

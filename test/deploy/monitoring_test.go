@@ -22,6 +22,7 @@ import (
 
 	"graceguard.io/graceguard/test/internal/chart"
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/repo"
 	"graceguard.io/graceguard/test/internal/scrape"
 )
@@ -29,7 +30,7 @@ import (
 func promtool(t *testing.T, args ...string) {
 	t.Helper()
 	program, err := repo.Tool("promtool")
-	must(t, err)
+	expect.NoError(t, err)
 	if output, err := exec.Command(program, args...).CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	}
@@ -77,7 +78,7 @@ func shippedQueries(t *testing.T) (queries []query) {
 		queries = append(queries, query{rule.Expr, rule.Annotations["summary"]})
 	}
 	var dashboard struct{ Panels []struct{ Targets []query } }
-	must(t, json.Unmarshal([]byte(field(t, objects, "ConfigMap/graceguard-dashboard", "data", "graceguard.json")), &dashboard))
+	expect.NoError(t, json.Unmarshal([]byte(field(t, objects, "ConfigMap/graceguard-dashboard", "data", "graceguard.json")), &dashboard))
 	for _, panel := range dashboard.Panels {
 		queries = append(queries, panel.Targets...)
 	}
@@ -91,7 +92,7 @@ func TestQueriesParse(t *testing.T) {
 		rules += fmt.Sprintf("  - {record: query%d, expr: %q}\n", i, grafanaVariables.Replace(query.Expr))
 	}
 	path := filepath.Join(t.TempDir(), "rules.yaml")
-	must(t, os.WriteFile(path, []byte(rules), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(rules), 0o600))
 	promtool(t, "check", "rules", path)
 }
 
@@ -141,22 +142,22 @@ spec: {workload: {kind: Deployment, name: api}}
 // testQueriesUseRealMetrics scrapes the real serve, observe and API server, each with something to report.
 func testQueriesUseRealMetrics(t *testing.T, plane *controlplane.Plane) {
 	webhook, err := plane.StartWebhook(controlplane.WebhookOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	scraped, err := webhook.Metrics()
-	must(t, err)
+	expect.NoError(t, err)
 
 	webhook.Kill()
 	kubectl(t, plane, "", "run", "failed-open", "--image=app", "--dry-run=server")
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	apiServer, err := parser.TextToMetricFamilies(strings.NewReader(kubectl(t, plane, "", "get", "--raw", "/metrics") + "\n"))
-	must(t, err)
+	expect.NoError(t, err)
 	maps.Copy(scraped, apiServer)
 
 	kubectl(t, plane, measuredProfile, "apply", "-f", "-")
 	kubectl(t, plane, "", "patch", "drainprofile/measured", "--subresource=status", "--type=merge",
 		`--patch={"status": {"drainP99Seconds": 4, "declaredDrainSeconds": 2}}`)
 	observeURL, queries := startObserve(t, plane), shippedQueries(t)
-	eventually(t, func() (problems error) {
+	expect.Eventually(t, func() (problems error) {
 		observed, err := scrape.Get(observeURL)
 		maps.Copy(scraped, observed)
 		for _, query := range queries {
@@ -179,15 +180,15 @@ func testQueriesUseRealMetrics(t *testing.T, plane *controlplane.Plane) {
 
 func startObserve(t *testing.T, plane *controlplane.Plane) (metricsURL string) {
 	program, err := repo.Graceguard()
-	must(t, err)
+	expect.NoError(t, err)
 	kubeconfig, err := plane.ServiceAccountKubeconfig("graceguard-observe")
-	must(t, err)
+	expect.NoError(t, err)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, free.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, free.Close())
 	observe := exec.CommandContext(t.Context(), program, "observe", "--kubeconfig", kubeconfig, "--namespace", controlplane.Namespace,
 		"--metrics-address", free.Addr().String(), "--health-address", "127.0.0.1:0")
-	must(t, observe.Start())
+	expect.NoError(t, observe.Start())
 	t.Cleanup(func() { _ = observe.Wait() }) // The test's end has killed it.
 	return "http://" + free.Addr().String() + "/metrics"
 }

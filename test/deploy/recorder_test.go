@@ -19,6 +19,7 @@ import (
 
 	"graceguard.io/graceguard/test/internal/chart"
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 )
 
 const mutator = "pods.graceguard.io"
@@ -37,9 +38,9 @@ type recorder struct {
 
 func newRecorder(t *testing.T, plane *controlplane.Plane) *recorder {
 	pem, key, err := certutil.GenerateSelfSignedCertKey("graceguard.graceguard-system.svc", nil, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	certificate, err := tls.X509KeyPair(pem, key)
-	must(t, err)
+	expect.NoError(t, err)
 	r := &recorder{plane: plane, pem: pem}
 	server := httptest.NewUnstartedServer(r)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
@@ -75,7 +76,7 @@ func (r *recorder) route(t *testing.T, mode string) {
 	r.mutex.Unlock()
 	values := fmt.Sprintf("{config: {defaults: {mode: %s}}, certificate: {secretName: own, caBundle: %q}}", mode, r.pem)
 	chart.Render(t, values).Route(t, r.plane, r.port, mode)
-	eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		canary := shape{own: notes{"mode": "audit"}}.pod("default")
 		if called, err := r.try(t, nil, canary); len(called) != 2 {
 			return errors.Join(fmt.Errorf("the calls were %v", called), err)
@@ -89,9 +90,9 @@ func (r *recorder) try(t *testing.T, old, object *unstructured.Unstructured) (ca
 	if old == nil {
 		err = r.plane.Client.Create(t.Context(), object, client.DryRunAll)
 	} else {
-		must(t, r.plane.Client.Create(t.Context(), old.DeepCopy()))
+		expect.NoError(t, r.plane.Client.Create(t.Context(), old.DeepCopy()))
 		err = r.plane.Client.Patch(t.Context(), object, client.MergeFrom(old), client.DryRunAll)
-		must(t, r.plane.Client.Delete(t.Context(), old, client.PropagationPolicy("Background")))
+		expect.NoError(t, r.plane.Client.Delete(t.Context(), old, client.PropagationPolicy("Background")))
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

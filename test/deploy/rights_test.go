@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 )
 
 // writesAndSecrets lists what an account may change in a namespace, and all that it may do with Secrets.
@@ -20,9 +21,9 @@ func writesAndSecrets(t *testing.T, plane *controlplane.Plane, account, namespac
 	as := rest.CopyConfig(plane.Config)
 	as.Impersonate.UserName = "system:serviceaccount:" + controlplane.Namespace + ":" + account
 	impersonated, err := client.New(as, client.Options{})
-	must(t, err)
+	expect.NoError(t, err)
 	review := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}
-	must(t, impersonated.Create(t.Context(), review))
+	expect.NoError(t, impersonated.Create(t.Context(), review))
 
 	var rights []string
 	for _, rule := range review.Status.ResourceRules {
@@ -61,7 +62,7 @@ func testRestrictedPodSecurity(t *testing.T, plane *controlplane.Plane) {
 		return plane.Client.Create(t.Context(), pod, client.DryRunAll)
 	}
 	var deployments appsv1.DeploymentList
-	must(t, plane.Client.List(t.Context(), &deployments, client.InNamespace(controlplane.Namespace)))
+	expect.NoError(t, plane.Client.List(t.Context(), &deployments, client.InNamespace(controlplane.Namespace)))
 	if len(deployments.Items) == 0 {
 		t.Fatal("there is no Deployment")
 	}

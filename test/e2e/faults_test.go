@@ -18,6 +18,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 	"graceguard.io/graceguard/test/internal/repo"
 )
@@ -39,7 +40,7 @@ func TestPlannedWorkGoesUnnoticed(t *testing.T) {
 	})
 	unnoticed("the Secret deleted, which rotates the CA and the certificates", func(t *testing.T) {
 		old, err := trustedCAs(t)
-		node.Check(t, err)
+		expect.NoError(t, err)
 		system(t, "delete secret graceguard-ca")
 		awaitNewCA(t, old[0])
 	})
@@ -97,7 +98,7 @@ func TestFailuresHealAndAreReported(t *testing.T) {
 	reported("five replicas starting at once with no Secret", func(t *testing.T) {
 		endAll(t)
 		old, err := trustedCAs(t)
-		node.Check(t, err)
+		expect.NoError(t, err)
 		system(t, "delete secret graceguard-ca")
 		scale(t, 5)
 		awaitNewCA(t, old[0])
@@ -147,7 +148,7 @@ func upgradeOverlay(t *testing.T) string {
 	node.LoadImage(t, node.Image{Name: nextImage, Dir: filepath.Dir(node.Graceguard(t)), Entrypoint: []string{"/graceguard"}})
 	dir := t.TempDir()
 	base, err := filepath.Rel(dir, repo.Path("deploy"))
-	node.Check(t, errors.Join(err,
+	expect.NoError(t, errors.Join(err,
 		os.WriteFile(filepath.Join(dir, "config.yaml"), []byte("defaults: {margin: 7s}"), 0o600),
 		os.WriteFile(filepath.Join(dir, "kustomization.yaml"), fmt.Appendf(nil, `
 resources: [%q]

@@ -12,6 +12,7 @@ import (
 
 	certutil "k8s.io/client-go/util/cert"
 
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 	"graceguard.io/graceguard/test/internal/repo"
 )
@@ -22,7 +23,7 @@ func TestHelm(t *testing.T) {
 	helm := func(t *testing.T, args ...string) {
 		t.Helper()
 		_, err := repo.Output(exec.Command(program, append(args, "--namespace", namespace, "--wait", "--timeout=3m")...))
-		node.Check(t, err)
+		expect.NoError(t, err)
 	}
 	release := func(t *testing.T, flags ...string) {
 		t.Helper()
@@ -57,7 +58,7 @@ func TestHelm(t *testing.T) {
 	t.Run("the host's network and a mounted certificate", func(t *testing.T) {
 		certificate, key, err := certutil.GenerateSelfSignedCertKey("graceguard."+namespace+".svc", nil, nil)
 		certificateFile, keyFile := filepath.Join(t.TempDir(), "tls.crt"), filepath.Join(t.TempDir(), "tls.key")
-		node.Check(t, errors.Join(err, os.WriteFile(certificateFile, certificate, 0o600), os.WriteFile(keyFile, key, 0o600)))
+		expect.NoError(t, errors.Join(err, os.WriteFile(certificateFile, certificate, 0o600), os.WriteFile(keyFile, key, 0o600)))
 		node.Kubectl(t, "create", "secret", "tls", "own", "-n", namespace, "--cert", certificateFile, "--key", keyFile)
 
 		// The one node has the ports for one replica. The flag takes the caBundle over from the webhook.

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"graceguard.io/graceguard/internal/drainprofile"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 )
 
@@ -51,7 +52,7 @@ func TestObserveLearnsTheDrain(t *testing.T) {
 		node.Kubectl(t, "scale", "deployment/api", "-n", app.Namespace, "--replicas=1")
 		pod := node.AwaitRollout(t, app)[0]
 		if grace := *pod.Spec.TerminationGracePeriodSeconds; grace != want {
-			node.Check(t, node.Client.Delete(t.Context(), &pod, client.GracePeriodSeconds(0)))
+			expect.NoError(t, node.Client.Delete(t.Context(), &pod, client.GracePeriodSeconds(0)))
 			return fmt.Errorf("its grace is %d, want %d", grace, want)
 		}
 		return nil
@@ -89,8 +90,8 @@ func TestObserveFailedHookAndForcedDelete(t *testing.T) {
 	app.Annotations["graceguard.io/mode"] = "audit"
 	app.Spec.Template.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sleep", "20"}}}}
 	pods := node.Deploy(t, app)
-	node.Check(t, node.Client.Delete(t.Context(), &pods[0], client.GracePeriodSeconds(0)))
-	node.Check(t, node.Client.Delete(t.Context(), &pods[1]))
+	expect.NoError(t, node.Client.Delete(t.Context(), &pods[0], client.GracePeriodSeconds(0)))
+	expect.NoError(t, node.Client.Delete(t.Context(), &pods[1]))
 
 	status := awaitProfile(t, app, 2)
 	forced := slices.ContainsFunc(status.Recent, func(ended drainprofile.Termination) bool { return ended.Reason == "forced-delete" })

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"graceguard.io/graceguard/internal/probe"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 )
 
@@ -39,7 +40,7 @@ func probePod(t *testing.T, pod *corev1.Pod, answer string, flags ...string) (in
 	t.Logf("%s%s", &stderr, stdout)
 	var report probe.Report
 	if len(stdout) > 0 {
-		node.Check(t, json.Unmarshal(stdout, &report))
+		expect.NoError(t, json.Unmarshal(stdout, &report))
 	}
 	return cmd.ProcessState.ExitCode(), report, stderr.String()
 }
@@ -91,7 +92,7 @@ func TestProbePod(t *testing.T) {
 		refused := func(want, answer string, flags ...string) {
 			t.Helper()
 			code, _, stderr := probePod(t, pod, answer, flags...)
-			node.Check(t, node.Client.Get(t.Context(), client.ObjectKeyFromObject(pod), pod))
+			expect.NoError(t, node.Client.Get(t.Context(), client.ObjectKeyFromObject(pod), pod))
 			if code != 2 || !strings.Contains(stderr, want) || pod.DeletionTimestamp != nil {
 				t.Fatalf("exit code %d; want %q and an untouched pod", code, want)
 			}

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 )
 
@@ -28,7 +29,7 @@ func TestSignalComesWhenTheInjectedSleepEnds(t *testing.T) {
 	log, markerLog := node.FollowLog(t, pod, "app"), node.FollowLog(t, pod, "marker")
 
 	deleted := time.Now()
-	node.Check(t, node.Client.Delete(t.Context(), pod))
+	expect.NoError(t, node.Client.Delete(t.Context(), pod))
 	times := log()
 	sinceDelete, sinceStart := times["signal"].Sub(deleted), times["signal"].Sub(markerLog()["signal"])
 
@@ -50,7 +51,7 @@ func TestClassicSidecarOutlivesTheApp(t *testing.T) {
 	pod := &node.Deploy(t, app)[0]
 	appLog, sidecarLog := node.FollowLog(t, pod, "app"), node.FollowLog(t, pod, "istio-proxy")
 
-	node.Check(t, node.Client.Delete(t.Context(), pod))
+	expect.NoError(t, node.Client.Delete(t.Context(), pod))
 	main, sidecar := appLog(), sidecarLog()
 
 	if main["exit"].IsZero() || !sidecar["signal"].After(main["exit"]) {

@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 	"graceguard.io/graceguard/test/internal/repo"
 	"graceguard.io/graceguard/test/internal/scrape"
@@ -51,7 +52,7 @@ func underStream(t *testing.T, fault func()) *podStream {
 	s := &podStream{owner: enforcedApp(node.Namespace(t, nil), "api")}
 	s.owner.Spec.Replicas = new(int32(0))
 	s.owner.Spec.Template.Spec.SchedulerName = "none"
-	node.Check(t, node.Client.Create(t.Context(), s.owner))
+	expect.NoError(t, node.Client.Create(t.Context(), s.owner))
 
 	ctx, cancel := context.WithCancel(t.Context())
 	var work sync.WaitGroup
@@ -137,10 +138,10 @@ func (s *podStream) wantUnnoticed(t *testing.T) {
 // wantReported is the bar for a failure: no controller is blocked, and check and observe both know of every unprotected pod.
 func (s *podStream) wantReported(t *testing.T) {
 	t.Helper()
-	node.Check(t, errors.Join(s.failed...))
+	expect.NoError(t, errors.Join(s.failed...))
 	// A create that lost its answer may have been stored, so the cluster has the last word.
 	var pods corev1.PodList
-	node.Check(t, node.Client.List(t.Context(), &pods, client.InNamespace(s.owner.Namespace)))
+	expect.NoError(t, node.Client.List(t.Context(), &pods, client.InNamespace(s.owner.Namespace)))
 	var want []string
 	for _, pod := range pods.Items {
 		if pod.Spec.Containers[0].Lifecycle == nil {

@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"graceguard.io/graceguard/internal/verify/report"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 )
 
@@ -35,7 +36,7 @@ func verifyApp(t *testing.T, hold int64, flags ...string) *appsv1.Deployment {
 	if hold > 0 {
 		app.Spec.Template.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: hold}}}
 	}
-	node.Check(t, node.Client.Create(t.Context(), &corev1.Service{
+	expect.NoError(t, node.Client.Create(t.Context(), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name},
 		Spec:       corev1.ServiceSpec{Selector: app.Spec.Selector.MatchLabels, Ports: []corev1.ServicePort{{Port: node.AppPort}}},
 	}))
@@ -81,7 +82,7 @@ func verifyDeployment(t *testing.T, app *appsv1.Deployment, path string, args ..
 func (r *verifyRun) end(t *testing.T, exitCode int) {
 	t.Helper()
 	if r.Process == nil {
-		node.Check(t, r.Start())
+		expect.NoError(t, r.Start())
 	}
 	if err := r.Wait(); r.ProcessState.ExitCode() != exitCode {
 		t.Errorf("got %v, want exit code %d\n%s", err, exitCode, &r.stderr)
@@ -92,8 +93,8 @@ func (r *verifyRun) report(t *testing.T, exitCode int) *report.Report {
 	t.Helper()
 	r.end(t, exitCode)
 	var result report.Report
-	node.Check(t, json.Unmarshal([]byte(r.stdout.String()), &result))
-	node.Check(t, result.WriteText(t.Output(), false))
+	expect.NoError(t, json.Unmarshal([]byte(r.stdout.String()), &result))
+	expect.NoError(t, result.WriteText(t.Output(), false))
 	return &result
 }
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"graceguard.io/graceguard/internal/verify/report"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 	"graceguard.io/graceguard/test/internal/repo"
 )
@@ -80,7 +81,7 @@ func fastifyImage(t *testing.T) string {
 func buildExample(t *testing.T, name string) string {
 	mustRun(t, node.Outside("make", "-C", repo.Path("test", "services"), name))
 	root := t.TempDir()
-	node.Check(t, os.Mkdir(filepath.Join(root, "tmp"), 0o777))
+	expect.NoError(t, os.Mkdir(filepath.Join(root, "tmp"), 0o777))
 	return root
 }
 
@@ -96,6 +97,6 @@ func copyLibraries(t *testing.T, root string, programs ...string) {
 func mustRun(t *testing.T, cmd *exec.Cmd) string {
 	t.Helper()
 	output, err := repo.Output(cmd)
-	node.Check(t, err)
+	expect.NoError(t, err)
 	return output
 }

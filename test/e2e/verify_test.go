@@ -19,6 +19,7 @@ import (
 
 	"graceguard.io/graceguard/internal/verify/report"
 	"graceguard.io/graceguard/internal/verify/targetgroup/targetgrouptest"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 )
 
@@ -98,7 +99,7 @@ func TestVerifyCorrectSetup(t *testing.T) {
 		}
 	}
 	html, err := os.ReadFile(page)
-	node.Check(t, err)
+	expect.NoError(t, err)
 	if !strings.Contains(string(html), result.Pods[0].Name) || strings.Contains(string(html)+run.stdout.String()+run.stderr.String(), "open-sesame") {
 		t.Error("the page must name the pods, and no output may hold a header's value")
 	}
@@ -136,7 +137,7 @@ func simulatedTargetGroup(t *testing.T, namespace string) targetgrouptest.Server
 func TestVerifyStatefulSet(t *testing.T) {
 	t.Parallel()
 	app := verifyApp(t, verifyHold)
-	node.Check(t, node.Client.Create(t.Context(), &appsv1.StatefulSet{ObjectMeta: app.ObjectMeta, Spec: appsv1.StatefulSetSpec{
+	expect.NoError(t, node.Client.Create(t.Context(), &appsv1.StatefulSet{ObjectMeta: app.ObjectMeta, Spec: appsv1.StatefulSetSpec{
 		Replicas: app.Spec.Replicas, Selector: app.Spec.Selector, Template: app.Spec.Template, PodManagementPolicy: appsv1.ParallelPodManagement,
 		MinReadySeconds: 1,
 	}}))
@@ -152,7 +153,7 @@ func TestVerifyDaemonSet(t *testing.T) {
 	t.Parallel()
 	app := verifyApp(t, verifyHold)
 	surge := &appsv1.RollingUpdateDaemonSet{MaxSurge: new(intstr.FromInt32(1)), MaxUnavailable: new(intstr.FromInt32(0))}
-	node.Check(t, node.Client.Create(t.Context(), &appsv1.DaemonSet{ObjectMeta: app.ObjectMeta, Spec: appsv1.DaemonSetSpec{
+	expect.NoError(t, node.Client.Create(t.Context(), &appsv1.DaemonSet{ObjectMeta: app.ObjectMeta, Spec: appsv1.DaemonSetSpec{
 		Selector: app.Spec.Selector, Template: app.Spec.Template, UpdateStrategy: appsv1.DaemonSetUpdateStrategy{RollingUpdate: surge},
 	}}))
 	node.Kubectl(t, "wait", "-n", app.Namespace, "daemonset/api", "--for=jsonpath={.status.numberAvailable}=1", "--timeout=3m")
@@ -177,14 +178,14 @@ func TestVerifyPrintsWhatItHasOnCtrlC(t *testing.T) {
 	run := verifyDeployment(t, app, "/")
 	run.Stderr = nil
 	progress, err := run.StderrPipe()
-	node.Check(t, err)
-	node.Check(t, run.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, run.Start())
 	for lines := bufio.NewScanner(progress); lines.Scan() && !strings.Contains(lines.Text(), "2 new ready"); {
 		t.Log(lines.Text())
 	}
-	node.Check(t, run.Process.Signal(os.Interrupt))
+	expect.NoError(t, run.Process.Signal(os.Interrupt))
 	_, err = io.Copy(&run.stderr, progress)
-	node.Check(t, err)
+	expect.NoError(t, err)
 
 	result := run.report(t, 2)
 	if result.Result != report.Incomplete || !strings.HasPrefix(result.Unfinished, "interrupted") || result.Load.Requests == 0 || result.Pods[0].Deleted == nil {

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 	"graceguard.io/graceguard/test/internal/repo"
 )
@@ -22,7 +23,7 @@ import (
 func TestWithTheWebhookDown(t *testing.T) {
 	namespace, strict := node.Namespace(t, nil), node.Namespace(t, map[string]string{"graceguard.io/mode": "strict"})
 	app, strictApp := enforcedApp(namespace, "api"), enforcedApp(strict, "api")
-	node.Check(t, node.Client.Create(t.Context(), strictApp))
+	expect.NoError(t, node.Client.Create(t.Context(), strictApp))
 	if pod := node.Deploy(t, app)[0]; pod.Spec.Containers[0].Lifecycle == nil {
 		t.Fatal("with the webhook up, the pod got no hook")
 	}
@@ -60,8 +61,8 @@ func TestWithTheWebhookDown(t *testing.T) {
 	t.Run("what is not annotated and enforced is accepted", func(t *testing.T) {
 		audited := enforcedApp(namespace, "audited")
 		audited.Annotations["graceguard.io/mode"] = "audit"
-		node.Check(t, node.Client.Create(t.Context(), audited, client.DryRunAll))
-		node.Check(t, node.Client.Create(t.Context(), node.App(namespace, "plain", 1), client.DryRunAll))
+		expect.NoError(t, node.Client.Create(t.Context(), audited, client.DryRunAll))
+		expect.NoError(t, node.Client.Create(t.Context(), node.App(namespace, "plain", 1), client.DryRunAll))
 	})
 
 	for _, step := range []struct{ name, line string }{
@@ -69,7 +70,7 @@ func TestWithTheWebhookDown(t *testing.T) {
 		{"scaling by an edit", `patch deployment/api -p {"spec":{"replicas":2}}`},
 		{"a restart", "rollout restart deployment/api"},
 	} {
-		t.Run(step.name+" works", func(t *testing.T) { node.Check(t, kubectl(step.line)) })
+		t.Run(step.name+" works", func(t *testing.T) { expect.NoError(t, kubectl(step.line)) })
 	}
 	t.Run("controllers create pods, without a hook, and check finds them", func(t *testing.T) {
 		pods := node.AwaitRollout(t, app)
@@ -89,7 +90,7 @@ func TestWithTheWebhookDown(t *testing.T) {
 		{"deleting the Deployment", "delete deployment/api --dry-run=server"},
 		{"loosening the mode", "annotate deployment/api graceguard.io/mode=audit"},
 	} {
-		t.Run(step.name+" works", func(t *testing.T) { node.Check(t, kubectl(step.line)) })
+		t.Run(step.name+" works", func(t *testing.T) { expect.NoError(t, kubectl(step.line)) })
 	}
 	t.Run("loosening a strict namespace lets its pods start", func(t *testing.T) {
 		node.Kubectl(t, "label", "namespace", strict, "--overwrite", "graceguard.io/mode=enforce")
@@ -119,7 +120,7 @@ func TestHungWebhookDelaysAPodByLessThanThreeSeconds(t *testing.T) {
 				Spec:       app.Spec.Template.Spec,
 			}
 			start := time.Now()
-			node.Check(t, node.Client.Create(t.Context(), pod.DeepCopy(), client.DryRunAll))
+			expect.NoError(t, node.Client.Create(t.Context(), pod.DeepCopy(), client.DryRunAll))
 			took = time.Since(start)
 		})
 		node.AwaitWebhook(t)

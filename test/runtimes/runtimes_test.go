@@ -24,7 +24,7 @@ func TestRuntimes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	goApp, err := repo.Build("./test/services/go", "app")
+	goApp, err := repo.Build("./test/services/golang", "app")
 	if err != nil {
 		t.Fatal(err)
 	}

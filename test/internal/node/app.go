@@ -16,12 +16,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"graceguard.io/graceguard/test/internal/expect"
 )
 
 // AppPort is where the test app listens, and where Balancer sends requests.
 const AppPort = 8080
 
-// App returns a Deployment of test/services/go with these flags, to be changed and then given to Deploy.
+// App returns a Deployment of test/services/golang with these flags, to be changed and then given to Deploy.
 // Its pods have the label app=NAME and one container, "app". Its annotation maps are ready to write to.
 func App(namespace, name string, replicas int32, flags ...string) *appsv1.Deployment {
 	return &appsv1.Deployment{
@@ -50,7 +52,7 @@ func App(namespace, name string, replicas int32, flags ...string) *appsv1.Deploy
 // Deploy creates a Deployment and returns its pods once they are ready.
 func Deploy(t testing.TB, deployment *appsv1.Deployment) []corev1.Pod {
 	t.Helper()
-	Check(t, Client.Create(t.Context(), deployment))
+	expect.NoError(t, Client.Create(t.Context(), deployment))
 	return AwaitRollout(t, deployment)
 }
 
@@ -86,7 +88,7 @@ func FollowLog(t testing.TB, pod *corev1.Pod, container string) func() map[strin
 	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 	t.Cleanup(cancel)
 	stream, err := Clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: container, Follow: true}).Stream(ctx)
-	Check(t, err)
+	expect.NoError(t, err)
 	return func() map[string]time.Time {
 		defer stream.Close()
 		times := map[string]time.Time{}
@@ -120,6 +122,6 @@ func signalPod(t testing.TB, pod *corev1.Pod, signal string) {
 	t.Helper()
 	for _, status := range pod.Status.ContainerStatuses {
 		_, err := cluster("run", "ctr", "-n", "k8s.io", "tasks", "kill", "--signal", signal, strings.TrimPrefix(status.ContainerID, "containerd://"))
-		Check(t, err)
+		expect.NoError(t, err)
 	}
 }

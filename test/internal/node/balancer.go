@@ -22,6 +22,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/tools/cache"
+
+	"graceguard.io/graceguard/test/internal/expect"
 )
 
 // No retries and no health checks: like a cloud load balancer within its check interval, it passes a failure on.
@@ -60,7 +62,7 @@ func Balancer(t testing.TB, namespace, name string, delay time.Duration) string 
 		cancel()
 		targets.work.Wait()
 	})
-	Check(t, err)
+	expect.NoError(t, err)
 	if !cache.WaitForCacheSync(t.Context().Done(), handler.HasSynced) {
 		t.Fatal("the balancer could not list its pods")
 	}
@@ -70,23 +72,23 @@ func Balancer(t testing.TB, namespace, name string, delay time.Duration) string 
 func startHAProxy(t testing.TB) (url, socket string) {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "haproxy-") // t.TempDir can be too long for a socket's path.
-	Check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	socket, config := filepath.Join(dir, "admin"), filepath.Join(dir, "haproxy.cfg")
-	Check(t, os.WriteFile(config, fmt.Appendf(nil, haproxyConfig, socket), 0o600))
+	expect.NoError(t, os.WriteFile(config, fmt.Appendf(nil, haproxyConfig, socket), 0o600))
 
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	Check(t, err)
+	expect.NoError(t, err)
 	defer listener.Close()
 	file, err := listener.File()
-	Check(t, err)
+	expect.NoError(t, err)
 	defer file.Close()
 
 	var output strings.Builder
 	haproxy := exec.Command("haproxy", "-db", "-f", config)
 	haproxy.ExtraFiles, haproxy.Stderr = []*os.File{file}, &output
 	haproxy.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	Check(t, haproxy.Start())
+	expect.NoError(t, haproxy.Start())
 	t.Cleanup(func() {
 		_ = haproxy.Process.Kill()
 		_ = haproxy.Wait()

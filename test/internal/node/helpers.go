@@ -14,24 +14,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/repo"
 )
 
 // patience bounds each wait. It is long because many tests share one small node.
 const patience = 3 * time.Minute
 
-// Check ends the test on an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Eventually retries check until it succeeds, and else ends the test with its last error.
 func Eventually(t testing.TB, what string, check func() error) {
 	t.Helper()
-	Check(t, await(what, check))
+	expect.NoError(t, await(what, check))
 }
 
 func await(what string, check func() error) error {
@@ -59,7 +52,7 @@ func TryKubectl(stdin string, args ...string) (string, error) {
 func Kubectl(t testing.TB, args ...string) string {
 	t.Helper()
 	output, err := TryKubectl("", args...)
-	Check(t, err)
+	expect.NoError(t, err)
 	return output
 }
 
@@ -67,12 +60,12 @@ func Kubectl(t testing.TB, args ...string) string {
 func Namespace(t testing.TB, labels map[string]string) string {
 	t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-", Labels: labels}}
-	Check(t, Client.Create(t.Context(), namespace))
+	expect.NoError(t, Client.Create(t.Context(), namespace))
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(describe(namespace.Name))
 		}
-		Check(t, client.IgnoreNotFound(Client.Delete(context.Background(), namespace)))
+		expect.NoError(t, client.IgnoreNotFound(Client.Delete(context.Background(), namespace)))
 	})
 	Eventually(t, "the default ServiceAccount", func() error {
 		return Client.Get(t.Context(), client.ObjectKey{Namespace: namespace.Name, Name: "default"}, &corev1.ServiceAccount{})

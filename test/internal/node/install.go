@@ -10,13 +10,14 @@ import (
 	"strings"
 	"testing"
 
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/repo"
 )
 
 const (
 	// SystemNamespace is where deploy/ installs.
 	SystemNamespace = "graceguard-system"
-	// AppImage holds test/services/go and nothing else: no shell, no sleep.
+	// AppImage holds test/services/golang and nothing else: no shell, no sleep.
 	AppImage = "localhost/app:1"
 	// BusyboxImage has a shell, which is its entrypoint.
 	BusyboxImage = "localhost/busybox:1"
@@ -33,7 +34,7 @@ type Image struct {
 // LoadImage makes an image known to the node.
 func LoadImage(t testing.TB, image Image) {
 	t.Helper()
-	Check(t, image.load())
+	expect.NoError(t, image.load())
 }
 
 func (i Image) load() error {
@@ -42,7 +43,7 @@ func (i Image) load() error {
 }
 
 func loadApp() error {
-	program, err := repo.Build("./test/services/go", "app")
+	program, err := repo.Build("./test/services/golang", "app")
 	if err != nil {
 		return err
 	}
@@ -69,7 +70,7 @@ func reinstall() error {
 // webhook. A test that has scaled or removed graceguard puts it back with this.
 func Install(t testing.TB) {
 	t.Helper()
-	Check(t, install())
+	expect.NoError(t, install())
 }
 
 func install() error {

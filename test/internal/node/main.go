@@ -30,6 +30,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/repo"
 )
 
@@ -160,7 +161,7 @@ func Outside(name string, args ...string) *exec.Cmd {
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := repo.Output(Outside(repo.Path("hack", "tool"), name))
-	Check(t, err)
+	expect.NoError(t, err)
 	return path
 }
 
@@ -168,7 +169,7 @@ func Tool(t testing.TB, name string) string {
 func Graceguard(t testing.TB) string {
 	t.Helper()
 	path, err := repo.Graceguard()
-	Check(t, err)
+	expect.NoError(t, err)
 	return path
 }
 
@@ -176,5 +177,5 @@ func Graceguard(t testing.TB) string {
 func RestartAPIServer(t testing.TB) {
 	t.Helper()
 	_, err := cluster("restart-apiserver")
-	Check(t, err)
+	expect.NoError(t, err)
 }

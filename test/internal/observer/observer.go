@@ -2,7 +2,6 @@
 package observer
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -11,14 +10,13 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"graceguard.io/graceguard/internal/drainprofile"
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/repo"
 	"graceguard.io/graceguard/test/internal/scrape"
 )
@@ -27,10 +25,10 @@ import (
 func NewPlane(t testing.TB) *controlplane.Plane {
 	t.Helper()
 	types := runtime.NewScheme()
-	Must(t, scheme.AddToScheme(types))
-	Must(t, drainprofile.AddToScheme(types))
+	expect.NoError(t, scheme.AddToScheme(types))
+	expect.NoError(t, drainprofile.AddToScheme(types))
 	plane := controlplane.New(t, controlplane.Options{Scheme: types})
-	Must(t, plane.Install())
+	expect.NoError(t, plane.Install())
 	return plane
 }
 
@@ -44,17 +42,17 @@ type Process struct {
 func Start(t testing.TB, plane *controlplane.Plane) *Process {
 	t.Helper()
 	binary, err := repo.Graceguard()
-	Must(t, err)
+	expect.NoError(t, err)
 	kubeconfig, err := plane.ServiceAccountKubeconfig("graceguard-observe")
-	Must(t, err)
+	expect.NoError(t, err)
 	logs, err := os.Create(filepath.Join(t.TempDir(), "observe.log"))
-	Must(t, err)
+	expect.NoError(t, err)
 	defer logs.Close()
 
 	metrics, health := freeAddress(t), freeAddress(t)
 	cmd := exec.Command(binary, "observe", "--kubeconfig", kubeconfig, "--metrics-address", metrics, "--health-address", health)
 	cmd.Stdout, cmd.Stderr = logs, logs
-	Must(t, cmd.Start())
+	expect.NoError(t, cmd.Start())
 	process := &Process{cmd: cmd, metricsURL: "http://" + metrics + "/metrics"}
 	t.Cleanup(func() {
 		process.Kill()
@@ -62,7 +60,7 @@ func Start(t testing.TB, plane *controlplane.Plane) *Process {
 			t.Logf("observe's log ends:\n%s", text[max(len(text)-8000, 0):])
 		}
 	})
-	Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		response, err := http.Get("http://" + health + "/readyz")
 		if err != nil {
 			return err
@@ -99,32 +97,13 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 func (p *Process) Metrics(t testing.TB) scrape.Metrics {
 	t.Helper()
 	metrics, err := scrape.Get(p.metricsURL)
-	Must(t, err)
+	expect.NoError(t, err)
 	return metrics
-}
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// Eventually retries check until it passes, and ends the test with its last error if it never does.
-func Eventually(t testing.TB, check func() error) {
-	t.Helper()
-	var last error
-	_ = wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, 3*time.Minute, true, func(context.Context) (bool, error) {
-		last = check()
-		return last == nil, nil
-	})
-	Must(t, last)
 }
 
 func freeAddress(t testing.TB) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
+	expect.NoError(t, err)
 	defer listener.Close()
 	return listener.Addr().String()
 }

@@ -46,7 +46,7 @@ var graceguard = sync.OnceValues(func() (string, error) { return Build(".", "gra
 // Graceguard returns the path of the graceguard binary, built from the checkout.
 func Graceguard() (string, error) { return graceguard() }
 
-// Build builds a main package, such as ./test/services/go, as the static program bin/test/NAME/NAME.
+// Build builds a main package, such as ./test/services/golang, as the static program bin/test/NAME/NAME.
 // The path is fixed so that test packages share one link, and its folder can be made an image.
 func Build(pkg, name string) (string, error) {
 	dir := Path("bin", "test", name)
