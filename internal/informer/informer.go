@@ -24,11 +24,10 @@ type Client[List runtime.Object] interface {
 // New returns an informer of objects like example, each cut down in place by trim as it arrives.
 // A stock informer first holds the whole untrimmed list, which sets the process's peak memory.
 func New[List, Object runtime.Object](client Client[List], example Object, trim func(Object), indexers cache.Indexers) cache.SharedIndexInformer {
-	cut := func(object runtime.Object) error {
+	cut := func(object runtime.Object) {
 		if typed, ok := object.(Object); ok {
 			trim(typed)
 		}
-		return nil
 	}
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -42,7 +41,10 @@ func New[List, Object runtime.Object](client Client[List], example Object, trim 
 			if err != nil {
 				return nil, err
 			}
-			return page, meta.EachListItem(page, cut)
+			return page, meta.EachListItem(page, func(item runtime.Object) error {
+				cut(item)
+				return nil
+			})
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			events, err := client.Watch(ctx, options)
@@ -50,7 +52,8 @@ func New[List, Object runtime.Object](client Client[List], example Object, trim 
 				return nil, err
 			}
 			return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
-				return event, cut(event.Object) == nil
+				cut(event.Object)
+				return event, true
 			}), nil
 		},
 	}

@@ -15,6 +15,7 @@ import (
 
 	"graceguard.io/graceguard/internal/drainprofile"
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/observer"
 	"graceguard.io/graceguard/test/internal/scrape"
 )
@@ -23,8 +24,6 @@ const (
 	hold  = 35 * time.Second
 	grace = 60 * time.Second
 )
-
-var must, eventually = observer.Must, observer.Eventually
 
 // app is a Deployment called api, in a namespace of its own, with a sleep of 35s and a grace of 60s.
 type app struct {
@@ -48,7 +47,7 @@ func annotated(pairs ...string) map[string]string {
 func newApp(t *testing.T, plane *controlplane.Plane, annotations ...string) *app {
 	t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
-	must(t, plane.Client.Create(t.Context(), namespace))
+	expect.NoError(t, plane.Client.Create(t.Context(), namespace))
 	a := &app{t: t, client: plane.Client, kubelet: observer.Kubelet{Client: plane.Client}}
 	a.deploy(namespace.Name, annotated(annotations...))
 	return a
@@ -70,25 +69,25 @@ func (a *app) deploy(namespace string, annotations map[string]string) {
 	}
 	var err error
 	a.replicaSet, err = a.kubelet.Deploy(a.t.Context(), a.deployment)
-	must(a.t, err)
+	expect.NoError(a.t, err)
 }
 
 func (a *app) annotate(annotations ...string) {
 	a.deployment.Annotations = annotated(annotations...)
-	must(a.t, a.client.Update(a.t.Context(), a.deployment))
+	expect.NoError(a.t, a.client.Update(a.t.Context(), a.deployment))
 }
 
 func (a *app) run(edits ...func(*corev1.Pod)) *corev1.Pod {
 	a.t.Helper()
 	pod, err := a.kubelet.Run(a.t.Context(), a.replicaSet, edits...)
-	must(a.t, err)
+	expect.NoError(a.t, err)
 	return pod
 }
 
 func (a *app) terminating(edits ...func(*corev1.Pod)) *corev1.Pod {
 	a.t.Helper()
 	pod := a.run(edits...)
-	must(a.t, a.kubelet.Terminate(a.t.Context(), pod))
+	expect.NoError(a.t, a.kubelet.Terminate(a.t.Context(), pod))
 	return pod
 }
 
@@ -96,7 +95,7 @@ func (a *app) terminating(edits ...func(*corev1.Pod)) *corev1.Pod {
 func (a *app) end(pods int, after time.Duration, exitCode int32, edits ...func(*corev1.Pod)) {
 	a.t.Helper()
 	for range pods {
-		must(a.t, a.kubelet.Exit(a.t.Context(), a.terminating(edits...), after, exitCode))
+		expect.NoError(a.t, a.kubelet.Exit(a.t.Context(), a.terminating(edits...), after, exitCode))
 	}
 }
 
@@ -108,7 +107,7 @@ func (a *app) profile() (*drainprofile.DrainProfile, error) {
 // awaitStatus waits for the profile's main figures to read as want.
 func (a *app) awaitStatus(want string) (profile *drainprofile.DrainProfile) {
 	a.t.Helper()
-	eventually(a.t, func() (err error) {
+	expect.Eventually(a.t, func() (err error) {
 		if profile, err = a.profile(); err != nil {
 			return err
 		}
@@ -127,14 +126,14 @@ func (a *app) awaitStatus(want string) (profile *drainprofile.DrainProfile) {
 
 func (a *app) events(reason string) []corev1.Event {
 	var events corev1.EventList
-	must(a.t, a.client.List(a.t.Context(), &events, client.InNamespace(a.deployment.Namespace),
+	expect.NoError(a.t, a.client.List(a.t.Context(), &events, client.InNamespace(a.deployment.Namespace),
 		client.MatchingFields{"reason": reason, "involvedObject.uid": string(a.deployment.UID)}))
 	return events.Items
 }
 
 func (a *app) awaitEvent(reason string, phrases ...string) {
 	a.t.Helper()
-	eventually(a.t, func() error {
+	expect.Eventually(a.t, func() error {
 		events := a.events(reason)
 		if !slices.ContainsFunc(events, func(event corev1.Event) bool {
 			return !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(event.Message, phrase) })
@@ -155,7 +154,7 @@ func (a *app) metric(process *observer.Process, name, outcome string) float64 {
 
 func (a *app) awaitMetric(process *observer.Process, name, outcome string, want float64) {
 	a.t.Helper()
-	eventually(a.t, func() error {
+	expect.Eventually(a.t, func() error {
 		if got := a.metric(process, name, outcome); got != want {
 			return fmt.Errorf("%s %s is %g, want %g", name, outcome, got, want)
 		}

@@ -17,6 +17,7 @@ import (
 	"graceguard.io/graceguard/internal/record"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/test/internal/controlplane"
+	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/observer"
 )
 
@@ -55,7 +56,7 @@ func drains(t *testing.T, plane *controlplane.Plane, process *observer.Process) 
 	a.annotate("dereg-delay=30", "drain-p99=6s")
 	a.awaitStatus("ok: 5 drained, 0 killed, 0 hook-failed, 0 invalid, p99 5")
 	table, err := plane.Kubectl("", "get", "drainprofiles", "-n", a.deployment.Namespace)
-	must(t, err)
+	expect.NoError(t, err)
 	const want = "NAME SAMPLES P99 DECLARED KILLS IDLE VERDICT AGE deployment-api 5 5 6 0 0 ok "
 	if !strings.HasPrefix(strings.Join(strings.Fields(table), " "), want) {
 		t.Errorf("kubectl printed\n%s", table)
@@ -87,12 +88,12 @@ func failedHook(t *testing.T, plane *controlplane.Plane, process *observer.Proce
 	a := newApp(t, plane, "dereg-delay=30")
 	failHook := func(exitAfter time.Duration, exitCode int32) {
 		pod := a.terminating()
-		must(t, a.client.Create(t.Context(), &corev1.Event{
+		expect.NoError(t, a.client.Create(t.Context(), &corev1.Event{
 			ObjectMeta:     metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 			InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, FieldPath: "spec.containers{app}"},
 			Reason:         "FailedPreStopHook", LastTimestamp: metav1.Now(),
 		}))
-		must(t, a.kubelet.Exit(t.Context(), pod, exitAfter, exitCode))
+		expect.NoError(t, a.kubelet.Exit(t.Context(), pod, exitAfter, exitCode))
 	}
 	// The app is so slow that only the event tells this from a drain.
 	failHook(hold+4*time.Second, 0)
@@ -107,15 +108,15 @@ func failedHook(t *testing.T, plane *controlplane.Plane, process *observer.Proce
 
 func invalid(t *testing.T, plane *controlplane.Plane, process *observer.Process) {
 	a := newApp(t, plane, "dereg-delay=30")
-	must(t, a.client.Delete(t.Context(), a.run(), client.GracePeriodSeconds(0)))
+	expect.NoError(t, a.client.Delete(t.Context(), a.run(), client.GracePeriodSeconds(0)))
 	shortened := a.terminating()
-	must(t, a.client.Delete(t.Context(), shortened, client.GracePeriodSeconds(50)))
-	must(t, a.client.Get(t.Context(), client.ObjectKeyFromObject(shortened), shortened))
-	must(t, a.kubelet.Exit(t.Context(), shortened, hold+time.Second, 0))
+	expect.NoError(t, a.client.Delete(t.Context(), shortened, client.GracePeriodSeconds(50)))
+	expect.NoError(t, a.client.Get(t.Context(), client.ObjectKeyFromObject(shortened), shortened))
+	expect.NoError(t, a.kubelet.Exit(t.Context(), shortened, hold+time.Second, 0))
 	evicted := a.run()
 	evicted.Status.Phase = corev1.PodFailed
 	evicted.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "TerminationByKubelet"}}
-	must(t, a.client.Status().Update(t.Context(), evicted))
+	expect.NoError(t, a.client.Status().Update(t.Context(), evicted))
 
 	var reasons []string
 	for _, ended := range a.awaitStatus("learning: 0 drained, 0 killed, 0 hook-failed, 3 invalid").Status.Recent {
@@ -135,8 +136,8 @@ func scope(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
 	audited := newApp(t, plane, "mode=audit")
 	finished := audited.run()
 	finished.Status.Phase = corev1.PodSucceeded
-	must(t, audited.client.Status().Update(t.Context(), finished))
-	must(t, audited.client.Delete(t.Context(), finished))
+	expect.NoError(t, audited.client.Status().Update(t.Context(), finished))
+	expect.NoError(t, audited.client.Delete(t.Context(), finished))
 	audited.end(1, 4*time.Second, 0, withoutHook)
 	audited.awaitStatus("learning: 1 drained, 0 killed, 0 hook-failed, 0 invalid, p99 5")
 	for _, a := range ignored {
@@ -156,7 +157,7 @@ func unprotected(t *testing.T, plane *controlplane.Plane, process *observer.Proc
 	a.awaitEvent("UnprotectedPods", "Restart the workload")
 	a.annotate("dereg-delay=40")
 	a.awaitMetric(process, "unprotected_pods", "", 2)
-	must(t, a.kubelet.Terminate(t.Context(), bare))
+	expect.NoError(t, a.kubelet.Terminate(t.Context(), bare))
 	a.awaitMetric(process, "unprotected_pods", "", 1)
 	if events := a.events("UnprotectedPods"); len(events) != 1 || events[0].Count != 1 {
 		t.Errorf("the event was repeated: %v", events)
@@ -183,9 +184,9 @@ func recreated(t *testing.T, plane *controlplane.Plane, process *observer.Proces
 	orphan := a.awaitStatus("ok: 5 drained, 0 killed, 0 hook-failed, 0 invalid, p99 21")
 	a.awaitMetric(process, terminations, "drained", 5)
 	orphan.OwnerReferences = nil
-	must(t, a.client.Update(t.Context(), orphan))
-	must(t, a.client.Delete(t.Context(), a.deployment))
-	eventually(t, func() error {
+	expect.NoError(t, a.client.Update(t.Context(), orphan))
+	expect.NoError(t, a.client.Delete(t.Context(), a.deployment))
+	expect.Eventually(t, func() error {
 		if text := fmt.Sprint(process.Metrics(t)); strings.Contains(text, a.deployment.Namespace) {
 			return errors.New("the deleted workload still has series")
 		}
@@ -204,24 +205,24 @@ func noHistory(t *testing.T, plane *controlplane.Plane, process *observer.Proces
 	a := newApp(t, plane, "dereg-delay=30")
 	pod := a.run(withoutHook)
 	a.awaitMetric(process, "unprotected_pods", "", 1)
-	must(t, a.client.Delete(t.Context(), a.replicaSet))
-	must(t, a.kubelet.Terminate(t.Context(), pod))
-	must(t, a.kubelet.Exit(t.Context(), pod, 4*time.Second, 0))
+	expect.NoError(t, a.client.Delete(t.Context(), a.replicaSet))
+	expect.NoError(t, a.kubelet.Terminate(t.Context(), pod))
+	expect.NoError(t, a.kubelet.Exit(t.Context(), pod, 4*time.Second, 0))
 	a.awaitStatus("learning: 1 drained, 0 killed, 0 hook-failed, 0 invalid, p99 5")
 }
 
 func follow(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
 	a := newApp(t, plane)
 	followed, gone := a.run(), a.run()
-	must(t, a.client.Delete(t.Context(), gone, client.GracePeriodSeconds(0)))
+	expect.NoError(t, a.client.Delete(t.Context(), gone, client.GracePeriodSeconds(0)))
 	follower, err := termination.Follow(t.Context(), plane.Clientset, followed.Namespace, []corev1.Pod{*followed.DeepCopy(), *gone})
-	must(t, err)
+	expect.NoError(t, err)
 	a.end(1, grace, 137)
-	must(t, a.kubelet.Terminate(t.Context(), followed))
-	must(t, a.kubelet.Exit(t.Context(), followed, hold+4*time.Second, 0))
+	expect.NoError(t, a.kubelet.Terminate(t.Context(), followed))
+	expect.NoError(t, a.kubelet.Exit(t.Context(), followed, hold+4*time.Second, 0))
 	<-follower.Done()
 	events, err := follower.Events(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	pods := follower.Pods()
 	if got := pods[0].Classify(nil, events); got.Drains()["app"] != 5*time.Second || pods[0].SeenTerminating.IsZero() {
 		t.Errorf("the followed pod ended as %+v", got)
@@ -239,11 +240,11 @@ func handover(t *testing.T, plane *controlplane.Plane, leader *observer.Process)
 	a.end(2, hold, 0, func(pod *corev1.Pod) { pod.Finalizers = []string{"example.com/keep"} })
 	a.end(burst-2, hold, 0)
 	var profile *drainprofile.DrainProfile
-	expect := func(drained int) {
+	wantDrained := func(drained int) {
 		t.Helper()
 		profile = a.awaitStatus(fmt.Sprintf("ok: %d drained, 0 killed, 0 hook-failed, 0 invalid, p99 1", drained))
 	}
-	expect(burst)
+	wantDrained(burst)
 	if writes := len(profile.Status.Counted); profile.Status.Samples != 100 || writes > burst/4 {
 		t.Errorf("%d pods left %d samples in %d writes", burst, profile.Status.Samples, writes)
 	}
@@ -252,18 +253,18 @@ func handover(t *testing.T, plane *controlplane.Plane, leader *observer.Process)
 	}
 
 	// These end while nobody leads.
-	must(t, leader.Stop())
+	expect.NoError(t, leader.Stop())
 	a.end(3, hold, 0)
-	expect(burst + 3)
+	wantDrained(burst + 3)
 	a.awaitMetric(standby, terminations, "", 3)
 
 	// One ends just before a restart, and one spans it.
 	spanning := a.terminating()
 	a.end(1, hold, 0)
-	must(t, standby.Stop())
+	expect.NoError(t, standby.Stop())
 	restarted := observer.Start(t, plane)
-	must(t, a.kubelet.Exit(t.Context(), spanning, hold, 0))
-	expect(burst + 5)
+	expect.NoError(t, a.kubelet.Exit(t.Context(), spanning, hold, 0))
+	wantDrained(burst + 5)
 	a.awaitMetric(restarted, terminations, "", 1)
 	a.awaitMetric(restarted, "drain_p99_seconds", "", 1)
 }
