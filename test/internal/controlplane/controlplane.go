@@ -134,6 +134,7 @@ func (p *Plane) KubectlCommand(args ...string) *exec.Cmd {
 // Kubectl runs kubectl and returns its stdout. The error holds stderr.
 func (p *Plane) Kubectl(stdin string, args ...string) (string, error) {
 	cmd := p.KubectlCommand(args...)
-	cmd.Stdin = strings.NewReader(stdin)
+	// kubectl 1.30 takes YAML that starts with a brace for JSON.
+	cmd.Stdin = strings.NewReader("---\n" + stdin)
 	return repo.Output(cmd)
 }
