@@ -428,8 +428,8 @@ spec:
             limits:
               memory: 256Mi
             requests:
-              cpu: 50m
-              memory: 64Mi
+              cpu: 100m
+              memory: 100Mi
           volumeMounts:
             - {name: config, mountPath: /etc/graceguard/config, readOnly: true}
       volumes:

@@ -8,8 +8,9 @@ imagePullSecrets: []
 config: {}
 
 replicas: 2
+# Sized for 5,000 Deployments; see docs/performance.md.
 resources:
-  requests: {cpu: 50m, memory: 64Mi}
+  requests: {cpu: 100m, memory: 100Mi}
   limits: {memory: 256Mi}
 nodeSelector: {}
 tolerations: []

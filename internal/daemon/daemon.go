@@ -2,6 +2,9 @@
 package daemon
 
 import (
+	"os"
+	"runtime/debug"
+
 	"github.com/go-logr/logr"
 	"github.com/go-logr/zapr"
 	"go.uber.org/zap"
@@ -41,6 +44,13 @@ func NewLogger() (logr.Logger, error) {
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	return logger, nil
+}
+
+// CollectAt sets GOGC, unless the environment does.
+func CollectAt(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 // NewManager returns a manager with the given options that also serves /healthz and /metrics.

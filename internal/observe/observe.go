@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -60,9 +58,7 @@ type observer struct {
 // Run observes until ctx ends.
 func Run(ctx context.Context, options daemon.Options) error {
 	// The heap is nearly all cache and the process is mostly idle, so frequent collections are cheap.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	daemon.CollectAt(gcPercent)
 	o, err := newObserver(options)
 	if err != nil {
 		return err

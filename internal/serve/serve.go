@@ -18,8 +18,12 @@ import (
 	"graceguard.io/graceguard/webhook"
 )
 
+// gcPercent trades a little CPU for memory: the heap is nearly all cache, which the default would double.
+const gcPercent = 50
+
 // Run serves until ctx ends. With no certDir the webhook makes its own certificate.
 func Run(ctx context.Context, options daemon.Options, address, certDir string) error {
+	daemon.CollectAt(gcPercent)
 	listen, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return fmt.Errorf("--address: %w", err)
