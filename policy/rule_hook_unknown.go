@@ -20,16 +20,16 @@ var hookUnknown = rule{
 			if c.role == Exempt || !isOpaque(c.written) && !unprovenHold {
 				continue
 			}
-			severity, need := Warning, ""
+			severity, need, fix := Warning, "", fmt.Sprintf("declare it with %s: %s=HOLD..TOTAL", annotation.HookDuration, c.spec.Name)
 			if c.role == App && e.plan.hold > 0 {
 				need = "; it must hold " + e.holdSum(e.dereg)
 			}
 			// A mesh writes the hook of its own native sidecar, so there is nothing for the pod's author to do.
 			if c.role == NativeSidecar && slices.Contains(defaultSidecars, c.spec.Name) {
-				severity = Info
+				severity, fix = Info, "a mesh writes this hook itself, so nothing needs to change"
 			}
-			e.report(severity, c, c.hookField(), fmt.Sprintf("preStop of container %s can't be timed: it surely holds %s and is taken to run %s%s; declare it with %s: %s=HOLD..TOTAL",
-				c.spec.Name, secs(c.written.Hold), secs(e.plannedTotal(c)), need, annotation.HookDuration, c.spec.Name))
+			e.report(severity, c, c.hookField(), fmt.Sprintf("preStop of container %s can't be timed: it surely holds %s and is taken to run %s%s; %s",
+				c.spec.Name, secs(c.written.Hold), secs(e.plannedTotal(c)), need, fix))
 		}
 	},
 }

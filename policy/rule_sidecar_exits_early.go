@@ -24,6 +24,9 @@ var sidecarExitsEarly = rule{
 			if severity == Info {
 				fix = fmt.Sprintf("graceguard injects a sleep of %ds", c.sleep)
 			}
+			if !c.hasHook && e.plan.drainUnknown {
+				fix += ", since an app whose drain is unknown may use all of its grace"
+			}
 			e.report(severity, c, c.hookField(), fmt.Sprintf("sidecar %s holds %s (%s) but must outlive the slowest app's preStop + drain = %s; %s",
 				c.spec.Name, secs(c.written.Hold), c.hookSource(), secs(e.plan.appsEnd), fix))
 		}

@@ -58,11 +58,11 @@ func newRoute(balancer policy.Balancer, delay delaySetting, fallback time.Durati
 	if targets.value != policy.NodeTargets {
 		route.Delay = delay.value
 	}
-	if targets.value == policy.PodTargets && delay.value == nil {
+	if targets.value == policy.PodTargets && delay.value == nil && delay.malformed == "" {
 		route.DefaultDelay = fallback
 	}
 	if targets.malformed != "" && route.Malformed == "" {
-		route.Field, route.Malformed, route.DefaultDelay = targets.field, targets.malformed, 0
+		route.Field, route.Malformed = targets.field, targets.malformed
 	}
 	return route
 }

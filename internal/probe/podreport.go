@@ -52,7 +52,7 @@ func podTrial(ended termination.Pod) (result trial, notes []string) {
 	for _, c := range ended.Containers {
 		if c.Outcome == termination.HookFailed {
 			result.cutShort = true
-			notes = append(notes, fmt.Sprintf("The preStop hook of container %s failed (%s), so the signal came while the load balancer could still send requests. A native sleep needs no program in the image.", c.Name, c.Reason))
+			notes = append(notes, fmt.Sprintf("The preStop hook of container %s failed (%s), so the signal came while the load balancer could still send requests. %s", c.Name, c.Reason, c.HookFailureCause()))
 		}
 		switch {
 		case c.Killed:

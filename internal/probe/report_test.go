@@ -46,6 +46,15 @@ func TestAPodsDrainIsItsSlowestApps(t *testing.T) {
 	}
 }
 
+func TestAFailedHooksNoteFitsItsAction(t *testing.T) {
+	for action, want := range map[termination.Action]string{termination.Exec: "lacks its program", termination.Sleep: "the app exits", termination.HTTPGet: "nothing answers"} {
+		_, notes := podTrial(termination.Pod{Containers: []termination.Container{{Action: action, Outcome: termination.HookFailed, HookKnown: true}}})
+		if len(notes) != 1 || !strings.Contains(notes[0], want) {
+			t.Errorf("%s: want %q in %q", action, want, notes)
+		}
+	}
+}
+
 func TestParseURL(t *testing.T) {
 	base, _ := ParseURL("localhost:8080/slow", nil)
 	for text, want := range map[string]string{

@@ -91,6 +91,19 @@ type Container struct {
 	HookKnown bool
 }
 
+// HookFailureCause is a sentence on why a HookFailed container's kind of hook usually fails.
+func (c Container) HookFailureCause() string {
+	switch c.Action {
+	case Sleep:
+		return "A native sleep ends early only if the app exits during it, or the grace period is shorter."
+	case Exec:
+		return "An exec hook fails in an image that lacks its program, such as sleep or a shell."
+	case HTTPGet:
+		return "An httpGet hook fails if nothing answers on its port."
+	}
+	return "The kubelet runs only sleep, exec and httpGet hooks."
+}
+
 // Drains returns each app container's drain, or nil unless all of them gave a valid sample.
 // A container that had finished its work before the pod was deleted has no say.
 func (p Pod) Drains() map[string]time.Duration {

@@ -72,10 +72,7 @@ func (t *trial) holdTooShort(failures []placed) advice {
 	}
 	if i := slices.IndexFunc(p.containers, func(c *container) bool { return c.Outcome == termination.HookFailed }); i >= 0 {
 		failed := p.containers[i]
-		return advice{
-			evidence + fmt.Sprintf(" The preStop hook of container %s did not hold, as happens to `sleep` in an image that lacks it.", failed.Name),
-			fmt.Sprintf("Use the native action, which needs nothing in the image: `preStop: {sleep: {seconds: %.0f}}`.", max(sleep, failed.declared.Hold.Duration).Seconds()),
-		}
+		return advice{evidence + fmt.Sprintf(" The preStop hook of container %s did not hold. %s", failed.Name, failed.HookFailureCause()), failed.mendHook(sleep)}
 	}
 	switch {
 	case !c.hasHook():
@@ -96,6 +93,17 @@ func (t *trial) holdTooShort(failures []placed) advice {
 		change += " Or lower the group's deregistration_delay.timeout_seconds to just above the slowest request."
 	}
 	return advice{evidence, change}
+}
+
+// mendHook offers a native sleep only in place of a hook that does nothing else.
+func (c *container) mendHook(sleep time.Duration) string {
+	switch {
+	case c.Action == termination.Sleep:
+		return "Keep the app running until SIGTERM. Its logs may say why it exited."
+	case c.plainSleep:
+		return fmt.Sprintf("Use the native action, which needs nothing in the image: `preStop: {sleep: {seconds: %.0f}}`.", max(sleep, c.declared.Hold.Duration).Seconds())
+	}
+	return fmt.Sprintf("Try the hook against a running pod and mend it, so that it waits %s before it does anything else.", secs(sleep))
 }
 
 func (t *trial) drainCut(failures []placed) advice {
