@@ -131,3 +131,13 @@ func (c *container) hookSource() string {
 		return "no hook"
 	}
 }
+
+// named finds a container or native sidecar, or gives nil.
+func (e *evaluation) named(name string) *container {
+	for i := range e.containers {
+		if e.containers[i].spec.Name == name {
+			return &e.containers[i]
+		}
+	}
+	return nil
+}

@@ -35,7 +35,7 @@ func Evaluate(in Input) Result {
 		e.decide()
 		e.run(coreRules)
 		e.run(advisoryRules)
-	case e.settings.mode == "" && !isExempt(&in):
+	case e.settings.mode == "" && !isOutOfScope(&in):
 		e.run([]*rule{&unknownAnnotation})
 	}
 	return e.result()
@@ -45,7 +45,7 @@ func prepare(in *Input) *evaluation {
 	e := &evaluation{in: in, containers: containersOf(&in.Pod.Spec), givenGrace: graceOf(&in.Pod.Spec)}
 	e.writtenGrace = e.givenGrace
 	e.settings.sources, e.settings.defaults = sourcesOf(in), &in.Config.Defaults
-	if isExempt(in) || !in.AssumeManaged && !hasOptedIn(in) {
+	if isOutOfScope(in) || !in.AssumeManaged && !hasOptedIn(in) {
 		return e
 	}
 	e.settings.read(in)
@@ -132,7 +132,7 @@ func (e *evaluation) withRole(role Role) iter.Seq[*container] {
 
 func (e *evaluation) result() Result {
 	result := Result{
-		Verdict: Skipped, Mode: e.settings.mode, GraceSeconds: e.grace(), SetGrace: e.grace() != e.givenGrace,
+		Verdict: Skipped, Mode: Mode(e.settings.mode), GraceSeconds: e.grace(), SetGrace: e.grace() != e.givenGrace,
 		Containers: make([]Container, len(e.containers)), Findings: e.findings, ignored: e.settings.ignore.value,
 	}
 	changed := result.SetGrace

@@ -47,7 +47,7 @@ const (
 	FinalOwnedPod
 )
 
-// Object is the metadata of a workload or a namespace.
+// Object is the metadata of a workload or a namespace. Kind counts only for a workload, and Labels only for a namespace.
 type Object struct {
 	Kind, Name          string
 	Labels, Annotations map[string]string
@@ -55,7 +55,7 @@ type Object struct {
 
 // Profile is what was measured of a workload's terminations.
 type Profile struct {
-	// Drained counts the pods that exited by themselves. Kills are not samples.
-	Drained  int
+	// Samples counts the drains behind DrainP99. A kill is no sample.
+	Samples  int
 	DrainP99 time.Duration
 }

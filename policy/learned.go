@@ -1,16 +1,10 @@
 package policy
 
 import (
-	"time"
-
 	"graceguard.io/graceguard/internal/annotation"
 )
 
-const (
-	sourceProfile = "DrainProfile"
-	// maxLearned bounds a measured drain like a declared one.
-	maxLearned = 24 * time.Hour
-)
+const sourceProfile = "DrainProfile"
 
 // longestRoute is the route that states the largest delay, or nil if none states one.
 func longestRoute(routes []Route) *Route {
@@ -44,8 +38,8 @@ func (e *evaluation) drainsOf(c *container) (declared, effective Value) {
 	case c.role != App:
 		declared = Value{Known: true, Source: sourceDefault}
 	}
-	measured := min(e.in.Profile.DrainP99, maxLearned)
-	if (drain.Auto || floor.Auto) && e.in.Profile.Drained >= annotation.MinSamples && measured >= declared.Duration {
+	measured := min(e.in.Profile.DrainP99, annotation.MaxDrain)
+	if (drain.Auto || floor.Auto) && e.in.Profile.Samples >= annotation.MinSamples && measured >= declared.Duration {
 		return declared, Value{Duration: measured, Known: true, Source: sourceProfile}
 	}
 	return declared, declared

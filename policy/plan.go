@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"time"
+
+	"graceguard.io/graceguard/internal/formula"
 )
 
 // plan is the arithmetic: the sleeps and the grace period that the pod should have, whatever its mode.
@@ -118,10 +120,10 @@ func (e *evaluation) declaredTotal(c *container) time.Duration {
 
 // graceFor is the smallest whole second above end + buffer.
 func (e *evaluation) graceFor(end time.Duration) int64 {
-	return int64((end+e.settings.buffer.value)/time.Second) + 1
+	return int64(formula.Above(end+e.settings.buffer.value) / time.Second)
 }
 
-func roundUp(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
+func roundUp(d time.Duration) int64 { return int64(formula.Sleep(d) / time.Second) }
 
 // seconds caps at about 30 years: the API takes any int64, and sums of durations must not overflow.
 func seconds(n int64) time.Duration { return time.Duration(min(n, maxSeconds)) * time.Second }

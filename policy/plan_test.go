@@ -83,7 +83,7 @@ func TestLearnedValuesRaiseAndNeverDeny(t *testing.T) {
 		return in
 	}
 	measured := func(in Input, samples int) Input {
-		in.Profile = Profile{Drained: samples, DrainP99: 40 * time.Second}
+		in.Profile = Profile{Samples: samples, DrainP99: 40 * time.Second}
 		return in
 	}
 	cases{

@@ -3,13 +3,15 @@ package policy
 import (
 	"slices"
 	"time"
+
+	"graceguard.io/graceguard/internal/annotation"
 )
 
 // Result is the verdict on one pod or template. Its numbers are those after admission, or as written if denied.
 type Result struct {
 	Verdict Verdict
-	// Mode is disabled, audit, repair, enforce or strict. It is empty for a pod that is not managed.
-	Mode         string
+	// Mode is empty for a pod that is not managed.
+	Mode         Mode
 	GraceSeconds int64
 	// SetGrace says that GraceSeconds has to be written into the spec.
 	SetGrace bool
@@ -28,6 +30,18 @@ type Result struct {
 
 // Ignores says whether the pod has silenced a rule's warnings.
 func (r Result) Ignores(rule string) bool { return slices.Contains(r.ignored, rule) }
+
+// Mode says how far graceguard goes with a pod that it manages.
+type Mode string
+
+// The modes.
+const (
+	Disabled Mode = annotation.Disabled
+	Audit    Mode = annotation.Audit
+	Repair   Mode = annotation.Repair
+	Enforce  Mode = annotation.Enforce
+	Strict   Mode = annotation.Strict
+)
 
 // Verdict is what admission does with a pod.
 type Verdict string
@@ -53,7 +67,7 @@ type Container struct {
 // Role is a container's part in a termination.
 type Role string
 
-// The roles.
+// The roles. An Exempt container is named in skip-containers.
 const (
 	App           Role = "app"
 	Sidecar       Role = "sidecar"
@@ -97,3 +111,15 @@ type Field struct {
 	// Path holds keys and list indexes, such as spec, containers, 0, lifecycle.
 	Path []string
 }
+
+func (f Field) object() string { return f.Kind + " " + f.Name }
+
+// key is the name of the field or annotation itself.
+func (f Field) key() string {
+	if len(f.Path) == 0 {
+		return ""
+	}
+	return f.Path[len(f.Path)-1]
+}
+
+func podAnnotation(key string) Field { return Field{Path: []string{"metadata", "annotations", key}} }

@@ -1,6 +1,10 @@
 package policy
 
-import "time"
+import (
+	"iter"
+	"strings"
+	"time"
+)
 
 // Route is one way that traffic reaches a pod.
 type Route struct {
@@ -40,3 +44,31 @@ const (
 	PodTargets  Targets = "pods"
 	NodeTargets Targets = "nodes"
 )
+
+// routesWhere gives the routes that match, once for each field: one Ingress may lead to a pod by several Services.
+// A Job's pod gets no hold, so its routes do not count.
+func (e *evaluation) routesWhere(match func(*Route) (Field, bool)) iter.Seq[*Route] {
+	return func(yield func(*Route) bool) {
+		if isJob(e.in) {
+			return
+		}
+		var seen map[string]bool
+		for i := range e.in.Routes {
+			route := &e.in.Routes[i]
+			field, ok := match(route)
+			if !ok {
+				continue
+			}
+			key := field.object() + " " + strings.Join(field.Path, " ")
+			if seen[key] {
+				continue
+			}
+			if seen == nil {
+				seen = map[string]bool{}
+			}
+			if seen[key] = true; !yield(route) {
+				return
+			}
+		}
+	}
+}

@@ -24,6 +24,14 @@ var coreRules = []*rule{
 	&graceTooShort, &sleepExceedsGrace, &drainUnknown,
 }
 
+// advisoryRules only ever warn, and change no number.
+var advisoryRules = []*rule{
+	&lbMalformed, &lbDefaultDelay, &lbDelayUnderstated, &lbInstanceMode, &lbNoReadinessGate, &lbMarginTooSmall, &publishNotReady,
+	&shellAsPID1, &springImmediateShutdown, &springPhaseTimeout, &springBareDuration, &springAwaitWithoutPeriod,
+	&gunicornTimeout, &uvicornTimeout, &dotnetTimeout, &istioDrain, &linkerdWait,
+	&probeGraceTooShort, &graceAboveCeiling,
+}
+
 // Rules lists every rule that Evaluate applies.
 func Rules() []Rule {
 	var rules []Rule

@@ -23,7 +23,7 @@ var drainUnknown = rule{
 				effect = fmt.Sprintf(", and grace %d rises by the added sleep of %ds", e.writtenGrace, e.plan.addedSleep)
 			}
 			if e.wantsMeasuredDrain(c) {
-				severity, fix = Info, fmt.Sprintf("auto takes over at %d measured terminations, and has %d", annotation.MinSamples, e.in.Profile.Drained)
+				severity, fix = Info, fmt.Sprintf("auto takes over at %d measured terminations, and has %d", annotation.MinSamples, e.in.Profile.Samples)
 			} else if !hasOptedIn(e.in) {
 				severity = Info
 			}

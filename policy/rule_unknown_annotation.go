@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"strings"
 
 	"graceguard.io/graceguard/internal/annotation"
 )
@@ -23,7 +24,7 @@ var unknownAnnotation = rule{
 	},
 }
 
-const knownKeys = "dereg-delay, drain-p99, margin, buffer, mode, sidecars, skip-containers, hook-duration and ignore"
+var knownKeys = strings.ReplaceAll(strings.Join(annotation.Keys, ", "), annotation.Prefix, "")
 
 func warnOfUnknownKeys(e *evaluation, from *source) {
 	for _, key := range annotation.Unknown(from.annotations) {

@@ -10,7 +10,7 @@ import (
 
 var exemptNamespaces = []string{"kube-system", "graceguard-system"}
 
-func isExempt(in *Input) bool {
+func isOutOfScope(in *Input) bool {
 	_, mirror := in.Pod.Annotations[corev1.MirrorPodAnnotationKey]
 	return mirror || slices.Contains(exemptNamespaces, in.Namespace.Name)
 }

@@ -30,7 +30,7 @@ func sourcesOf(in *Input) [3]source {
 	return [3]source{
 		{label: pod, annotations: in.Pod.Annotations, own: true},
 		{label: in.Workload.Kind + " " + in.Workload.Name, kind: in.Workload.Kind, name: in.Workload.Name, annotations: in.Workload.Annotations, own: true},
-		{label: "namespace " + in.Namespace.Name, kind: "Namespace", name: in.Namespace.Name, annotations: in.Namespace.Annotations},
+		{label: strings.TrimSpace("namespace " + in.Namespace.Name), kind: "Namespace", name: in.Namespace.Name, annotations: in.Namespace.Annotations},
 	}
 }
 

@@ -2,12 +2,15 @@ package webhook
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -15,9 +18,10 @@ const (
 	maxBody = 7 << 20
 	// maxValues bounds what a body can decode to. An update of the largest object that etcd stores has fewer.
 	maxValues = 200_000
-	// Only largeBodies bodies above usualBody are held at a time, so a flood of them can't exhaust memory or hold up the rest.
+	// Bodies above usualBody share largeBudget, so a flood of them can't exhaust memory or hold up the rest.
+	// None counts for more than half of it: from about that size on, maxValues bounds the cost.
 	usualBody   = 64 << 10
-	largeBodies = 2
+	largeBudget = 1 << 20
 
 	bodyTimeout = 5 * time.Second
 	turnTimeout = time.Second
@@ -37,11 +41,11 @@ var errTooLarge = &refusal{
 // bodyReader reads request bodies within the limits.
 type bodyReader struct {
 	buffers sync.Pool
-	turns   chan struct{}
+	large   *semaphore.Weighted
 }
 
 func newBodyReader() *bodyReader {
-	return &bodyReader{buffers: sync.Pool{New: func() any { return new(bytes.Buffer) }}, turns: make(chan struct{}, largeBodies)}
+	return &bodyReader{buffers: sync.Pool{New: func() any { return new(bytes.Buffer) }}, large: semaphore.NewWeighted(largeBudget)}
 }
 
 // with passes the body to use, which must not keep it.
@@ -61,16 +65,21 @@ func (b *bodyReader) with(w http.ResponseWriter, r *http.Request, use func(body 
 		use(buffer.Bytes())
 		return nil
 	}
-	return b.withLarge(io.MultiReader(buffer, r.Body), use)
+	return b.withLarge(io.MultiReader(buffer, r.Body), r.ContentLength, use)
 }
 
-func (b *bodyReader) withLarge(reader io.Reader, use func(body []byte)) *refusal {
-	select {
-	case b.turns <- struct{}{}:
-		defer func() { <-b.turns }()
-	case <-time.After(turnTimeout):
+// withLarge takes a negative length for one that is not known.
+func (b *bodyReader) withLarge(reader io.Reader, length int64, use func(body []byte)) *refusal {
+	share := int64(largeBudget / 2)
+	if length >= 0 {
+		share = min(share, length)
+	}
+	waiting, cancel := context.WithTimeout(context.Background(), turnTimeout)
+	defer cancel()
+	if b.large.Acquire(waiting, share) != nil {
 		return &refusal{http.StatusServiceUnavailable, reasonBusy, errors.New("too many large reviews at once; try again")}
 	}
+	defer b.large.Release(share)
 	body, err := io.ReadAll(io.LimitReader(reader, maxBody+1))
 	if err != nil {
 		return unreadable(err)

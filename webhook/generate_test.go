@@ -96,7 +96,7 @@ func drawSurroundings(t *rapid.T, modes ...string) surroundings {
 	var s surroundings
 	s.Namespace = policy.Object{Name: "shop", Labels: map[string]string{annotation.Mode: oneOf(t, "mode", modes...)}, Annotations: drawAnnotations(t)}
 	s.Workload = policy.Object{Kind: oneOf(t, "kind", "Deployment", "Deployment", "Job"), Name: "api", Annotations: drawAnnotations(t)}
-	s.Profile = oneOf(t, "profile", policy.Profile{}, policy.Profile{Drained: 9, DrainP99: 21 * time.Second})
+	s.Profile = oneOf(t, "profile", policy.Profile{}, policy.Profile{Samples: 9, DrainP99: 21 * time.Second})
 	s.Routes = oneOf(t, "routes", nil, []policy.Route{{Balancer: policy.ALB, Targets: policy.PodTargets, Delay: new(45 * time.Second)}})
 	return s
 }

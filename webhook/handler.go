@@ -26,8 +26,8 @@ const (
 
 // cluster is the part of inputs.Cluster that admission uses.
 type cluster interface {
-	ForPod(ctx context.Context, pod *corev1.PodTemplateSpec, final bool) (policy.Input, drainprofile.Workload)
-	ForTemplate(ctx context.Context, kind string, object *metav1.ObjectMeta, template *corev1.PodTemplateSpec) policy.Input
+	ForPod(ctx context.Context, pod *corev1.PodTemplateSpec, final bool) (policy.Input, drainprofile.Workload, error)
+	ForTemplate(ctx context.Context, kind string, object *metav1.ObjectMeta, template *corev1.PodTemplateSpec) (policy.Input, error)
 	DeploymentTemplate(ctx context.Context, namespace, name string) (*corev1.PodTemplateSpec, error)
 	ReplicaSetOf(ctx context.Context, deployment *appsv1.Deployment) (*appsv1.ReplicaSet, error)
 }
@@ -103,9 +103,17 @@ func (h *handler) count(refused *refusal) {
 	h.log.Error(refused.error, "no verdict", "webhook", h.name, "reason", refused.reason)
 }
 
+// countStale counts a failed look-up. The review still gets a verdict, from what is cached.
+func (h *handler) countStale(err error) {
+	if err != nil {
+		failures.WithLabelValues(h.name, reasonStale).Inc()
+		h.log.Error(err, "a live read failed", "webhook", h.name)
+	}
+}
+
 // conclude counts a verdict and makes its answer. The log gets rule ids and never messages or specs, so no part of a pod's env can leak.
 func (h *handler) conclude(r *request, in *policy.Input, result *policy.Result, kind string) answer {
-	decisions.WithLabelValues(h.name, kind, cmp.Or(result.Mode, "unmanaged"), string(result.Verdict)).Inc()
+	decisions.WithLabelValues(h.name, kind, cmp.Or(string(result.Mode), "unmanaged"), string(result.Verdict)).Inc()
 	var rules []string
 	for i := range result.Findings {
 		finding := &result.Findings[i]
@@ -119,7 +127,7 @@ func (h *handler) conclude(r *request, in *policy.Input, result *policy.Result, 
 		return a
 	}
 	a.logged = []any{
-		"webhook", h.name, "verdict", string(result.Verdict), "mode", result.Mode, "kind", kind,
+		"webhook", h.name, "verdict", string(result.Verdict), "mode", string(result.Mode), "kind", kind,
 		"namespace", r.Namespace, "name", cmp.Or(r.Object.Metadata.Name, r.Object.Metadata.GenerateName), "owner", ownerOf(r, in),
 		"graceSeconds", result.GraceSeconds, "rules", rules, "dryRun", r.DryRun,
 	}

@@ -38,7 +38,7 @@ type surroundings struct {
 	panics bool
 }
 
-func (s surroundings) ForPod(_ context.Context, pod *corev1.PodTemplateSpec, final bool) (policy.Input, drainprofile.Workload) {
+func (s surroundings) ForPod(_ context.Context, pod *corev1.PodTemplateSpec, final bool) (policy.Input, drainprofile.Workload, error) {
 	if s.panics {
 		panic("out of order")
 	}
@@ -47,12 +47,12 @@ func (s surroundings) ForPod(_ context.Context, pod *corev1.PodTemplateSpec, fin
 		{false, false}: policy.AppliedPod, {true, false}: policy.OwnedPod,
 		{false, true}: policy.FinalAppliedPod, {true, true}: policy.FinalOwnedPod,
 	}[[2]bool{metav1.GetControllerOf(pod) != nil, final}]
-	return s.Input, drainprofile.Workload{}
+	return s.Input, drainprofile.Workload{}, nil
 }
 
-func (s surroundings) ForTemplate(_ context.Context, kind string, object *metav1.ObjectMeta, template *corev1.PodTemplateSpec) policy.Input {
+func (s surroundings) ForTemplate(_ context.Context, kind string, object *metav1.ObjectMeta, template *corev1.PodTemplateSpec) (policy.Input, error) {
 	s.Pod, s.Workload = template, policy.Object{Kind: kind, Name: object.Name, Annotations: object.Annotations}
-	return s.Input
+	return s.Input, nil
 }
 
 func (surroundings) DeploymentTemplate(context.Context, string, string) (*corev1.PodTemplateSpec, error) {

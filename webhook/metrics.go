@@ -12,6 +12,7 @@ const (
 	reasonBusy      = "busy"
 	reasonInternal  = "internal"
 	reasonPanic     = "panic"
+	reasonStale     = "stale"
 )
 
 var (
@@ -33,14 +34,14 @@ var (
 
 	failures = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "graceguard_admission_errors_total",
-		Help: "Reviews that got no verdict. The mutator then admits the pod unchanged.",
+		Help: "Reviews that got no verdict, so that the mutator admitted the pod unchanged, or one from a stale cache.",
 	}, []string{"webhook", "reason"})
 )
 
 // startAtZero makes the series exist, since an alert on an increase misses a counter's first value.
 func startAtZero(webhook string) {
 	duration.WithLabelValues(webhook)
-	for _, reason := range []string{reasonMalformed, reasonTooLarge, reasonBusy, reasonInternal, reasonPanic} {
+	for _, reason := range []string{reasonMalformed, reasonTooLarge, reasonBusy, reasonInternal, reasonPanic, reasonStale} {
 		failures.WithLabelValues(webhook, reason)
 	}
 }

@@ -15,7 +15,8 @@ func (h *handler) mutate(ctx context.Context, r *request) (answer, error) {
 	if !r.isPodCreate() {
 		return allowed, nil
 	}
-	in, _ := h.cluster.ForPod(ctx, r.Object.pod(), false)
+	in, _, err := h.cluster.ForPod(ctx, r.Object.pod(), false)
+	h.countStale(err)
 	result := policy.Evaluate(in)
 	if result.Verdict == policy.Denied && !mustDenyNow(in.Pod, &result) {
 		// Another webhook may still mend it. The validator has the last word.
@@ -25,7 +26,6 @@ func (h *handler) mutate(ctx context.Context, r *request) (answer, error) {
 	if result.Verdict != policy.Injected {
 		return a, nil
 	}
-	var err error
 	a.PatchType = "JSONPatch"
 	a.Patch, err = patchFor(in.Pod, &result)
 	return a, err

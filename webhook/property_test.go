@@ -103,7 +103,7 @@ func TestWhatRepairRaisesPassesTheValidator(t *testing.T) {
 func TestTheMutatorAndTheValidatorAgree(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, pod := drawSurroundings(t, allModes...), drawPod(t, false)
-		in, _ := s.ForPod(t.Context(), &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, false)
+		in, _, _ := s.ForPod(t.Context(), &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, false)
 		planned := policy.Evaluate(in)
 		response := answerTo(t, s.handler(validating), reviewOf(s.mutated(t, must(json.Marshal(pod)))))
 		if response.Allowed != (planned.Verdict != policy.Denied) {
@@ -139,7 +139,7 @@ func TestTheFastDecodingGivesTheTypedVerdict(t *testing.T) {
 		s, pod := drawSurroundings(t, allModes...), drawPod(t, false)
 		typed := corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
 		verdict := func(template *corev1.PodTemplateSpec) policy.Result {
-			in, _ := s.ForPod(t.Context(), template, false)
+			in, _, _ := s.ForPod(t.Context(), template, false)
 			return policy.Evaluate(in)
 		}
 		decoded := func(object any) *object { return must(decode(reviewOf(must(json.Marshal(object))))).Object }

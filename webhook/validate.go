@@ -31,9 +31,10 @@ func (h *handler) validate(ctx context.Context, r *request) (answer, error) {
 }
 
 func (h *handler) validatePod(ctx context.Context, r *request) answer {
-	in, _ := h.cluster.ForPod(ctx, r.Object.pod(), true)
+	in, _, err := h.cluster.ForPod(ctx, r.Object.pod(), true)
+	h.countStale(err)
 	result := policy.Evaluate(in)
-	if result.Verdict != policy.Denied && (!result.Unprotected || result.Mode == annotation.Audit) {
+	if result.Verdict != policy.Denied && (!result.Unprotected || result.Mode == policy.Audit) {
 		// The mutator has given these.
 		result.Findings = nil
 	}
@@ -74,7 +75,9 @@ func (h *handler) workloadInput(ctx context.Context, kind string, o *object) (*p
 	if template == nil {
 		return nil, err
 	}
-	return new(h.cluster.ForTemplate(ctx, kind, new(o.Metadata.typed()), template)), nil
+	in, err := h.cluster.ForTemplate(ctx, kind, new(o.Metadata.typed()), template)
+	h.countStale(err)
+	return &in, nil
 }
 
 func (h *handler) templateOf(ctx context.Context, o *object) (*corev1.PodTemplateSpec, error) {

@@ -91,7 +91,7 @@ func FuzzValues(f *testing.F) {
 		}
 		drains, _ := ParseDrains(text)
 		for name, drain := range drains {
-			if drain.Duration < 0 || drain.Duration > maxDrain {
+			if drain.Duration < 0 || drain.Duration > MaxDrain {
 				t.Errorf("%s: %v", name, drain)
 			}
 		}

@@ -11,7 +11,8 @@ import (
 
 const (
 	maxDelay = time.Hour
-	maxDrain = 24 * time.Hour
+	// MaxDrain bounds a declared drain, and a measured one too.
+	MaxDrain = 24 * time.Hour
 
 	number = `(\d+(\.\d+)?|\.\d+)`
 )
@@ -28,7 +29,7 @@ var (
 func ParseDelay(text string) (time.Duration, error) { return parseDuration(text, maxDelay) }
 
 // ParseLong reads a duration that may be as long as a drain.
-func ParseLong(text string) (time.Duration, error) { return parseDuration(text, maxDrain) }
+func ParseLong(text string) (time.Duration, error) { return parseDuration(text, MaxDrain) }
 
 func parseDuration(text string, limit time.Duration) (time.Duration, error) {
 	const maxLength = 64

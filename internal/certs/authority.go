@@ -22,8 +22,8 @@ const (
 	signerKey = "ca.key"
 )
 
-// clockSkew backdates certificates, for an API server whose clock is behind.
-const clockSkew = time.Hour
+// clockSkew backdates certificates, for a node whose clock is ahead of the API server's, even by a time zone.
+const clockSkew = 24 * time.Hour
 
 // authority is what the replicas share.
 type authority struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -51,7 +52,7 @@ type sighting struct {
 }
 
 // SelfManaged serves a certificate that never leaves memory, signed by a CA that the replicas share in the
-// Secret graceguard-ca. It keeps that CA in the webhook configurations. Deleting the Secret rotates it.
+// Secret graceguard-ca. It keeps that CA in the webhook configurations. Emptying or deleting the Secret rotates it.
 func SelfManaged(cfg *rest.Config, namespace string, log logr.Logger) (Source, error) {
 	return Schedule{Lifetime: 365 * 24 * time.Hour, Settle: 10 * time.Second, Overlap: 5 * time.Minute}.SelfManaged(cfg, namespace, log)
 }
@@ -164,7 +165,8 @@ func (s *selfManaged) serve(ca *authority) (time.Duration, error) {
 	}
 	if !ca.certificate.Equal(s.issuer.ca) {
 		settle := s.schedule.Settle
-		if s.Ready(nil) != nil {
+		// A Secret that was restored from a backup does not trust the present certificate.
+		if s.Ready(nil) != nil || !slices.ContainsFunc(ca.retiring, s.issuer.ca.Equal) {
 			settle = firstSettle
 		}
 		if wait := settle - time.Since(s.published.since); wait > 0 {

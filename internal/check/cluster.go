@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/pager"
 
+	"graceguard.io/graceguard/internal/drainprofile"
 	"graceguard.io/graceguard/internal/lb"
 	"graceguard.io/graceguard/internal/manifest"
 	"graceguard.io/graceguard/internal/workload"
@@ -41,7 +42,7 @@ func resources() []resource {
 	add(podKind.WithVersion("v1"), false, false, "pods")
 	add(budgetKind.WithVersion("v1"), false, false, "poddisruptionbudgets")
 	add(autoscalerKind.WithVersion("v2"), false, true, "horizontalpodautoscalers")
-	add(profileKind.WithVersion("v1alpha1"), false, true, "drainprofiles")
+	add(drainprofile.Kind, false, true, drainprofile.Resource.Resource)
 	return all
 }
 

@@ -33,7 +33,7 @@ var (
 	podKind        = schema.GroupKind{Kind: "Pod"}
 	budgetKind     = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
 	autoscalerKind = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
-	profileKind    = schema.GroupKind{Group: "graceguard.io", Kind: "DrainProfile"}
+	profileKind    = drainprofile.Kind.GroupKind()
 )
 
 // key names an object. Its namespace is empty if the kind has none.

@@ -20,13 +20,18 @@ type Place struct {
 	Line int    `json:"line"`
 }
 
-// Workload is the verdict on a workload or a pod, with the numbers after admission, or as written if it is denied.
-type Workload struct {
+// Identity names a workload or a pod.
+type Identity struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+}
+
+// Workload is the verdict on a workload or a pod, with the numbers after admission, or as written if it is denied.
+type Workload struct {
+	Identity
 	Place
-	Mode    string         `json:"mode"`
+	Mode    policy.Mode    `json:"mode"`
 	Verdict policy.Verdict `json:"verdict"`
 	// Assumed says that it has not opted in, and is judged only because of Options.All.
 	Assumed bool `json:"assumed,omitempty"`
@@ -54,7 +59,7 @@ type Container struct {
 
 // Finding is a rule's finding at the field that it is about, which may be in another object's file.
 type Finding struct {
-	Rule      string          `json:"rule"`
+	Rule      string          `json:"rule,omitempty"`
 	Severity  policy.Severity `json:"severity"`
 	Message   string          `json:"message"`
 	Container string          `json:"container,omitempty"`
@@ -81,7 +86,7 @@ var protectionRules = []string{"hook-missing", "hold-too-short", "grace-too-shor
 
 func (s *Subject) judge() Workload {
 	w := Workload{
-		Kind: s.id.kind, Namespace: s.id.namespace, Name: s.id.name, Place: placeOf(s.Object, nil),
+		Identity: Identity{s.id.kind, s.id.namespace, s.id.name}, Place: placeOf(s.Object, nil),
 		Verdict: policy.Skipped, Containers: []Container{}, Findings: []Finding{},
 	}
 	in := s.Input
@@ -100,6 +105,11 @@ func (s *Subject) judge() Workload {
 	}
 
 	w.result = policy.Evaluate(in)
+	if isFinal && w.result.Verdict == policy.Denied && policy.Evaluate(s.Input).Verdict != policy.Denied {
+		// Created now, it would be injected. As an update of itself it has no new shortfall, and is only warned.
+		in.Previous = new(in)
+		w.result = policy.Evaluate(in)
+	}
 	w.Mode, w.Verdict, w.GraceSeconds = w.result.Mode, w.result.Verdict, new(w.result.GraceSeconds)
 	w.Assumed, w.Unprotected = w.Assumed && w.Mode != "", isFinal && w.result.Unprotected
 	if s.Owner != nil {

@@ -153,12 +153,8 @@ func (s *Subject) gatherWorkload() {
 		return
 	}
 	meta := top.Object.Metadata
-	s.Input.Workload = policy.Object{Kind: top.id.kind, Name: top.id.name, Labels: meta.Labels, Annotations: meta.Annotations}
-	for _, profile := range s.all.profiles[top.id] {
-		if profile.Serves(drainprofile.Workload{Kind: top.id.kind, Name: top.id.name, UID: meta.UID}) {
-			s.Input.Profile = profile.Policy()
-		}
-	}
+	s.Input.Workload = policy.Object{Kind: top.id.kind, Name: top.id.name, Annotations: meta.Annotations}
+	s.Input.Profile = drainprofile.Best(s.all.profiles[top.id], drainprofile.Workload{Kind: top.id.kind, Name: top.id.name, UID: meta.UID})
 }
 
 func (s *Subject) origin() policy.Origin {
@@ -192,5 +188,7 @@ func (s *Subject) Locate(field policy.Field) (*manifest.Object, []string) {
 	return s.Object, nil
 }
 
-// String names the subject as in "Deployment shop/api".
-func (s *Subject) String() string { return s.id.kind + " " + s.id.namespace + "/" + s.id.name }
+// HolderIdentity names the Holder.
+func (s *Subject) HolderIdentity() Identity {
+	return Identity{s.Holder.Kind, s.id.namespace, s.Holder.Metadata.Name}
+}

@@ -76,7 +76,7 @@ func (w *Workload) detail() string {
 			hooks = append(hooks, c.Name+"="+duration(c.Total))
 		}
 	}
-	scope := w.Mode
+	scope := string(w.Mode)
 	if w.Assumed {
 		scope = "if it opted in"
 	}

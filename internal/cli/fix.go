@@ -96,7 +96,7 @@ func writeDiffs(out io.Writer, files []fix.File) error {
 
 func tellOutcome(out io.Writer, result fix.Result, filter, written bool) {
 	for _, left := range result.Unfixed {
-		fmt.Fprintln(out, printable.Line(fmt.Sprintf("%s:%d: %s: not fixed: %s", left.File, left.Line, left.Workload, left.Message)))
+		fmt.Fprintln(out, printable.Line(fmt.Sprintf("%s:%d: %s %s: not fixed: %s", left.File, left.Line, left.Kind, left.Name, left.Message)))
 	}
 	switch {
 	case filter:

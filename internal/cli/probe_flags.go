@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"graceguard.io/graceguard/internal/annotation"
 	"graceguard.io/graceguard/internal/httpflag"
 	"graceguard.io/graceguard/internal/probe"
 	"graceguard.io/graceguard/internal/probe/process"
@@ -19,16 +18,6 @@ const (
 	maxProbeRuns        = 10_000
 	maxProbeConcurrency = 200
 )
-
-// writtenDuration is a flag that takes the annotations' forms, such as 30 and 1m30s.
-type writtenDuration struct{ time.Duration }
-
-func (*writtenDuration) Type() string { return "duration" }
-
-func (d *writtenDuration) Set(text string) (err error) {
-	d.Duration, err = annotation.ParseLong(text)
-	return err
-}
 
 type probeFlags struct {
 	url, method, body, signal, readyText, pod string
@@ -55,7 +44,7 @@ func addProbeFlags(cmd *cobra.Command) *probeFlags {
 	flags.IntVar(&f.runs, "runs", 5, "how many shutdowns to measure")
 	flags.Var(&f.timeout, "timeout", "how long to wait for the exit after the signal, or after a pod's grace period")
 	flags.StringVar(&f.signal, "signal", "SIGTERM", "the image's STOPSIGNAL")
-	f.role = addChoice(cmd, "as", "", "run the command as PID 1 or as a child; auto is PID 1 where namespaces allow",
+	f.role = addChoice(cmd, "run-as", "", "run the command as PID 1 or as a child; auto is PID 1 where namespaces allow",
 		string(process.Auto), string(process.PID1), string(process.Child))
 	flags.StringVar(&f.readyText, "ready-text", "", "text that the command prints when it is ready")
 	flags.Var(&f.readyTimeout, "ready-timeout", "how long the app may take to be ready and answer once")
@@ -100,7 +89,7 @@ func (f *probeFlags) check(cmd *cobra.Command, command []string) error {
 		}
 	}
 	if f.pod != "" {
-		return needs("a command; a pod is stopped once, by its kubelet", "runs", "signal", "as", "ready-text", "warmup", "show-output")
+		return needs("a command; a pod is stopped once, by its kubelet", "runs", "signal", "run-as", "ready-text", "warmup", "show-output")
 	}
 	return needs("--pod", "namespace", "context", "kubeconfig")
 }

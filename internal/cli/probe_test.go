@@ -1,5 +1,3 @@
-//go:build unix
-
 package cli
 
 import (
@@ -47,7 +45,7 @@ func TestProbeRefusesBadInput(t *testing.T) {
 		"--timeout 1,5 -- true":              "write a duration such as",
 		"--signal KILL -- true":              "no process can handle SIGKILL",
 		"--signal SIGNOPE -- true":           "is not a signal",
-		"--as init -- true":                  "use one of auto, pid1, child",
+		"--run-as init -- true":              "use one of auto, pid1, child",
 		"--url= -- true":                     "--url is empty",
 		"--url /slow -- true":                "--url: \"/slow\" is not an http",
 		"--stream /events -- true":           "--stream: \"/events\" is not an http",

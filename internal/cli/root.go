@@ -54,20 +54,6 @@ func newRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
-	for _, command := range commands(streams) {
-		root.AddCommand(command)
-	}
+	root.AddCommand(newServe(), newObserve(), newCheck(streams), newFix(streams), newProbe(streams), newVerify(streams), newVersion(streams))
 	return root
-}
-
-func commands(streams genericiooptions.IOStreams) []*cobra.Command {
-	return []*cobra.Command{
-		newServe(),
-		newVerify(streams),
-		newCheck(streams),
-		newFix(streams),
-		newProbe(streams),
-		newObserve(),
-		newVersion(streams),
-	}
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,8 +22,6 @@ import (
 	"graceguard.io/graceguard/internal/verify/rollout"
 )
 
-const maxBodyBytes = 16 << 20
-
 type verifyCommand struct {
 	streams genericiooptions.IOStreams
 	kube    *genericclioptions.ConfigFlags
@@ -34,8 +30,8 @@ type verifyCommand struct {
 	load    load.Spec
 	yes     bool
 
-	body, configFile, reportFile              string
-	requestTimeout, warmup, cooldown, timeout writtenDuration
+	body, configFile, reportFile               string
+	responseTimeout, warmup, cooldown, timeout writtenDuration
 }
 
 func newVerify(streams genericiooptions.IOStreams) *cobra.Command {
@@ -55,7 +51,7 @@ Exit 0 if no segment failed, 1 if one did, and 2 if the run could not start or f
 	}
 	c := &verifyCommand{
 		streams: streams, kube: addKubeFlags(cmd), output: addOutput(cmd),
-		requestTimeout: writtenDuration{30 * time.Second}, warmup: writtenDuration{3 * time.Second},
+		responseTimeout: writtenDuration{30 * time.Second}, warmup: writtenDuration{3 * time.Second},
 		cooldown: writtenDuration{5 * time.Second}, timeout: writtenDuration{15 * time.Minute},
 	}
 	flags := cmd.Flags()
@@ -64,7 +60,7 @@ Exit 0 if no segment failed, 1 if one did, and 2 if the run could not start or f
 	flags.StringVarP(&c.load.Method, "method", "X", "", "HTTP method (default GET, or POST with --body)")
 	flags.StringArrayVarP(&c.load.Headers, "header", "H", nil, `header as "Name: value"; repeat it for more`)
 	flags.StringVar(&c.body, "body", "", "request body, or @FILE")
-	flags.Var(&c.requestTimeout, "request-timeout", "how long a request may take before it counts as failed")
+	flags.Var(&c.responseTimeout, "response-timeout", "how long a request may take before it counts as failed")
 	flags.BoolVar(&c.load.KeepAlive, "keep-alive", false, "reuse connections, instead of opening one for each request")
 	flags.BoolVar(&c.load.Insecure, "insecure", false, "don't check the URL's TLS certificate")
 	flags.Var(&c.warmup, "warmup", "load before the restart, in which no request may fail")
@@ -108,7 +104,7 @@ func (c *verifyCommand) run(ctx context.Context, args []string) error {
 	if err := errors.Join(c.print(result), c.writeReport(result)); err != nil {
 		return err
 	}
-	switch result.Result {
+	switch result.Verdict {
 	case report.Pass:
 		return nil
 	case report.Fail:
@@ -119,7 +115,7 @@ func (c *verifyCommand) run(ctx context.Context, args []string) error {
 }
 
 func (c *verifyCommand) readFlags() (err error) {
-	c.load.Timeout, c.options.Timeout = c.requestTimeout.Duration, c.timeout.Duration
+	c.load.Timeout, c.options.Timeout = c.responseTimeout.Duration, c.timeout.Duration
 	c.options.Warmup, c.options.Cooldown = c.warmup.Duration, c.cooldown.Duration
 	if c.timeout.Duration <= c.warmup.Duration+c.cooldown.Duration {
 		return fmt.Errorf("--timeout is %s but must be above --warmup plus --cooldown", c.timeout)
@@ -170,23 +166,6 @@ func (c *verifyCommand) writeReport(result *report.Report) error {
 		return err
 	}
 	return errors.Join(result.WriteHTML(file), file.Close())
-}
-
-func readBody(flag string) ([]byte, error) {
-	path, isFile := strings.CutPrefix(flag, "@")
-	if !isFile {
-		return []byte(flag), nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	body, err := io.ReadAll(io.LimitReader(file, maxBodyBytes+1))
-	if len(body) > maxBodyBytes {
-		return nil, fmt.Errorf("%s is above the limit of 16 MiB", path)
-	}
-	return body, err
 }
 
 // checkWritable finds a bad path before the restart instead of after it, and leaves the path as it was.

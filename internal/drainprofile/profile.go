@@ -10,11 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"graceguard.io/graceguard/internal/annotation"
 	"graceguard.io/graceguard/policy"
 )
-
-// maxDrain is the most that a drain-p99 annotation can declare.
-const maxDrain = 24 * time.Hour
 
 // Name is what observe calls a workload's profile. Readers go by Serves, not by the name.
 func Name(workload Workload) string {
@@ -52,9 +50,20 @@ func (p *DrainProfile) Policy() policy.Profile {
 		return policy.Profile{}
 	}
 	return policy.Profile{
-		Drained:  cmp.Or(p.Status.Samples, p.Status.Drained),
-		DrainP99: time.Duration(min(*p99, maxDrain.Seconds()) * float64(time.Second)),
+		Samples:  cmp.Or(p.Status.Samples, p.Status.Drained),
+		DrainP99: time.Duration(min(*p99, annotation.MaxDrain.Seconds()) * float64(time.Second)),
 	}
+}
+
+// Best is the input from the workload's profile, or from the one with the most samples should it have several.
+func Best(profiles []*DrainProfile, workload Workload) policy.Profile {
+	var best policy.Profile
+	for _, profile := range profiles {
+		if profile.Serves(workload) && profile.Policy().Samples > best.Samples {
+			best = profile.Policy()
+		}
+	}
+	return best
 }
 
 // Summary is the profile without its lists, for a cache. Serves and Policy give the same answers for it.

@@ -43,9 +43,9 @@ func TestServes(t *testing.T) {
 
 func TestPolicy(t *testing.T) {
 	for status, want := range map[string]policy.Profile{
-		`{"drained": 7, "killed": 2, "drainP99Seconds": 1.5}`:    {Drained: 7, DrainP99: 1500 * time.Millisecond},
-		`{"drained": 900, "samples": 100, "drainP99Seconds": 5}`: {Drained: 100, DrainP99: 5 * time.Second},
-		`{"drained": 7, "drainP99Seconds": 1e300}`:               {Drained: 7, DrainP99: 24 * time.Hour},
+		`{"drained": 7, "killed": 2, "drainP99Seconds": 1.5}`:    {Samples: 7, DrainP99: 1500 * time.Millisecond},
+		`{"drained": 900, "samples": 100, "drainP99Seconds": 5}`: {Samples: 100, DrainP99: 5 * time.Second},
+		`{"drained": 7, "drainP99Seconds": 1e300}`:               {Samples: 7, DrainP99: 24 * time.Hour},
 		`{"drained": 7}`: {},
 		`{"killed": 9}`:  {},
 	} {

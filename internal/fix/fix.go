@@ -35,7 +35,7 @@ func (f File) Bytes() []byte { return f.after.Raw }
 
 // Change is one number that is written.
 type Change struct {
-	Workload string `json:"workload"`
+	check.Identity
 	// Container has its preStop sleep set. It is empty if the grace period is set.
 	Container string `json:"container,omitempty"`
 	Seconds   int64  `json:"seconds"`
@@ -43,7 +43,7 @@ type Change struct {
 
 // Unfixed is something that a person has to mend.
 type Unfixed struct {
-	Workload string `json:"workload"`
+	check.Identity
 	check.Finding
 }
 
@@ -70,14 +70,17 @@ func Fix(files []*manifest.File, subjects []*check.Subject, options check.Option
 		}
 	}
 
-	result := Result{Files: []File{}, Unfixed: []Unfixed{}}
+	result, holders := Result{Files: []File{}, Unfixed: []Unfixed{}}, map[*manifest.Object]check.Identity{}
+	for _, s := range subjects {
+		holders[s.Holder] = s.HolderIdentity()
+	}
 	for i, file := range files {
 		if after := current[i]; !bytes.Equal(file.Raw, after.Raw) {
 			result.Files = append(result.Files, File{file.Name, changes[file.Name], file, after})
 		}
 		for index, object := range current[i].Objects {
 			if err := refusals[objectID{file.Name, index}]; err != nil {
-				result.Unfixed = append(result.Unfixed, Unfixed{object.Kind + " " + object.Metadata.Name, check.Finding{
+				result.Unfixed = append(result.Unfixed, Unfixed{holders[object], check.Finding{
 					Severity: policy.Error, Message: err.Error(), Place: check.Place{File: file.Name, Line: object.Line()},
 				}})
 			}
@@ -96,7 +99,7 @@ func (r *Result) addFindings(report check.Report, editable func(name string) boo
 		for _, finding := range w.Findings {
 			surprising := finding.Severity == policy.Warning && slices.Contains(unmendedRules, finding.Rule)
 			if editable(w.File) && (finding.Severity == policy.Error || surprising) {
-				r.Unfixed = append(r.Unfixed, Unfixed{w.Kind + " " + w.Name, finding})
+				r.Unfixed = append(r.Unfixed, Unfixed{w.Identity, finding})
 			}
 		}
 	}

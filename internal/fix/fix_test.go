@@ -83,7 +83,7 @@ func TestEveryOtherByteStays(t *testing.T) {
 					t.Fatalf("left %+v, want %q", result.Unfixed, unfixed)
 				}
 				for i, left := range result.Unfixed {
-					if got := fmt.Sprintf("%s: %s", left.Workload, left.Message); !strings.HasPrefix(got, unfixed[i]) {
+					if got := fmt.Sprintf("%s %s: %s", left.Kind, left.Name, left.Message); !strings.HasPrefix(got, unfixed[i]) {
 						t.Errorf("left %q, want %q", got, unfixed[i])
 					}
 				}

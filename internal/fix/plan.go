@@ -34,7 +34,7 @@ func plan(subjects []*check.Subject) map[*manifest.Object][]setting {
 			continue
 		}
 		set := func(container string, seconds int64, path ...string) {
-			change := Change{Workload: s.Holder.Kind + " " + s.Holder.Metadata.Name, Container: container, Seconds: seconds}
+			change := Change{Identity: s.HolderIdentity(), Container: container, Seconds: seconds}
 			settings[s.Holder] = merge(settings[s.Holder], setting{change, slices.Concat(s.TemplatePath, []string{"spec"}, path)})
 		}
 		for i, c := range result.Containers {
@@ -82,7 +82,7 @@ func repair(in policy.Input) policy.Result {
 	in.Previous = new(in)
 
 	result := policy.Evaluate(in)
-	if result.Mode != annotation.Audit {
+	if result.Mode != policy.Audit {
 		return result
 	}
 	annotations := map[string]string{}

@@ -60,6 +60,15 @@ func New[List, Object runtime.Object](client Client[List], example Object, trim 
 	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(source, pagedOnly{}), example, 0, indexers)
 }
 
+// As gives the objects from an informer's store their type.
+func As[Object runtime.Object](stored []any) []Object {
+	objects := make([]Object, len(stored))
+	for i, object := range stored {
+		objects[i] = object.(Object)
+	}
+	return objects
+}
+
 // pagedOnly turns streaming lists off: they stall on an etcd that does not report progress.
 type pagedOnly struct{}
 

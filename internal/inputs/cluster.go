@@ -115,6 +115,7 @@ func (c *Cluster) Start(ctx context.Context) error {
 	}
 	if cache.WaitForCacheSync(ctx.Done(), builtIn...) {
 		c.awaitCustom(ctx, custom)
+		cachesSynced.Set(1)
 		close(c.synced)
 	}
 	<-ctx.Done()

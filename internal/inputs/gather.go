@@ -12,8 +12,9 @@ import (
 
 // ForPod gathers the input for a pod, whose metadata must have its namespace and owner references.
 // The origin is a final one if the pod is past mutation. The workload is zero for a pod that has none.
-func (c *Cluster) ForPod(ctx context.Context, pod *corev1.PodTemplateSpec, final bool) (policy.Input, drainprofile.Workload) {
-	in, workload := c.gather(ctx, "", &pod.ObjectMeta, pod)
+// An error says that a live read failed, so the input, which is still usable, may be out of date.
+func (c *Cluster) ForPod(ctx context.Context, pod *corev1.PodTemplateSpec, final bool) (policy.Input, drainprofile.Workload, error) {
+	in, workload, err := c.gather(ctx, "", &pod.ObjectMeta, pod)
 	switch owned := metav1.GetControllerOfNoCopy(pod) != nil; {
 	case owned && final:
 		in.Origin = policy.FinalOwnedPod
@@ -24,28 +25,28 @@ func (c *Cluster) ForPod(ctx context.Context, pod *corev1.PodTemplateSpec, final
 	default:
 		in.Origin = policy.AppliedPod
 	}
-	return in, workload
+	return in, workload, err
 }
 
-// ForTemplate gathers the input for the template of a workload of the given kind.
-func (c *Cluster) ForTemplate(ctx context.Context, kind string, object *metav1.ObjectMeta, template *corev1.PodTemplateSpec) policy.Input {
-	in, _ := c.gather(ctx, kind, object, template)
+// ForTemplate gathers the input for the template of a workload of the given kind. Its error is like ForPod's.
+func (c *Cluster) ForTemplate(ctx context.Context, kind string, object *metav1.ObjectMeta, template *corev1.PodTemplateSpec) (policy.Input, error) {
+	in, _, err := c.gather(ctx, kind, object, template)
 	if metav1.GetControllerOfNoCopy(object) != nil {
 		in.Origin = policy.OwnedTemplate
 	}
-	return in
+	return in, err
 }
 
 // gather takes an empty kind for a pod.
-func (c *Cluster) gather(ctx context.Context, kind string, object *metav1.ObjectMeta, pod *corev1.PodTemplateSpec) (policy.Input, drainprofile.Workload) {
+func (c *Cluster) gather(ctx context.Context, kind string, object *metav1.ObjectMeta, pod *corev1.PodTemplateSpec) (policy.Input, drainprofile.Workload, error) {
 	l := lookUp{Cluster: c, namespace: object.Namespace}
 	in := policy.Input{Pod: pod, Config: c.config, Namespace: l.namespaceObject(ctx), Routes: c.routes.Routes(l.namespace, pod)}
 	kind, top := l.highestOwner(ctx, kind, object)
 	if kind == "" {
-		return in, drainprofile.Workload{}
+		return in, drainprofile.Workload{}, l.failure
 	}
 	workload := drainprofile.Workload{Kind: kind, Name: top.Name, UID: top.UID}
 	in.Workload = policy.Object{Kind: kind, Name: top.Name, Annotations: top.Annotations}
 	in.Profile = c.profile(l.namespace, workload)
-	return in, workload
+	return in, workload, l.failure
 }

@@ -2,10 +2,10 @@ package inputs
 
 import (
 	"context"
+	"fmt"
+	"path"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -13,13 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 )
-
-var liveReads = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
-	Name: "graceguard_admission_live_reads_total",
-	Help: "Requests to the API server made because a cache was behind or could not answer.",
-})
 
 // deadline is shared by the reads of one look-up. It starts with the first, so the usual path sets no timer.
 type deadline struct{ at time.Time }
@@ -38,7 +32,7 @@ func (l *lookUp) read(ctx context.Context, resource schema.GroupVersionResource,
 	object, err := l.metadata.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		if !apierrors.IsNotFound(err) {
-			l.log.Error(err, "going on with what is cached", "resource", resource.Resource, "namespace", namespace, "name", name)
+			l.failure = fmt.Errorf("going on with what is cached of %s %s: %w", resource.Resource, path.Join(namespace, name), err)
 		}
 		return nil, err
 	}

@@ -64,6 +64,8 @@ type lookUp struct {
 	deadline  deadline
 	// behind says that one cache was found to lag, so the rest of the chain is read live too.
 	behind bool
+	// failure is that of a live read.
+	failure error
 }
 
 func (l *lookUp) namespaceObject(ctx context.Context) policy.Object {

@@ -48,15 +48,8 @@ func profileKey(namespace string, workload drainprofile.Workload) string {
 	return namespace + "/" + workload.Kind + "/" + workload.Name
 }
 
-// profile takes the one with the most samples, should a workload have several.
 func (c *Cluster) profile(namespace string, workload drainprofile.Workload) policy.Profile {
-	var best policy.Profile
 	// ByIndex fails only for an index that does not exist.
-	candidates, _ := c.profiles.GetIndexer().ByIndex(byWorkload, profileKey(namespace, workload))
-	for _, candidate := range candidates {
-		if profile := candidate.(*drainprofile.DrainProfile); profile.Serves(workload) && profile.Policy().Drained > best.Drained {
-			best = profile.Policy()
-		}
-	}
-	return best
+	found, _ := c.profiles.GetIndexer().ByIndex(byWorkload, profileKey(namespace, workload))
+	return drainprofile.Best(informer.As[*drainprofile.DrainProfile](found), workload)
 }

@@ -93,7 +93,8 @@ func brief(routes []policy.Route) string {
 			line += " malformed"
 		case route.Delay != nil:
 			line += fmt.Sprint(" ", route.Delay.Seconds())
-		case route.DefaultDelay > 0:
+		}
+		if route.DefaultDelay > 0 {
 			line += fmt.Sprint(" default ", route.DefaultDelay.Seconds())
 		}
 		lines = append(lines, strings.TrimSpace(line+" "+string(route.Targets)))
@@ -130,6 +131,7 @@ func TestRoutes(t *testing.T) {
 		{"default", "ALB Ingress/in default 300 pods", []string{plain, ingress("", "ingressClassName: alb")}},
 		{"instance", "ALB Ingress/in nodes", []string{service("", nodePort), ingress(alb30+", "+albType+": instance", "")}},
 		{"type left to the flag", "ALB Ingress/in 30", []string{service("", nodePort), ingress(alb30, "")}},
+		{"a bad delay is not the default", "ALB Ingress/in malformed pods", []string{plain, ingress(alb30+"s, "+albType+": ip", "")}},
 		{"bad type", "ALB Ingress/in malformed", []string{plain, ingress(alb30+", "+albType+": IP", "")}},
 		{"Service overrides", "ALB Service/api 45 pods", []string{service(albAttributes+": "+delayIs+"45", ""), ingress(ip30, "")}},
 		{"Service hides", "ALB Service/api default 300 pods", []string{service(albAttributes+": a=b", ""), ingress(ip30, "")}},

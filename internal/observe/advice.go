@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"graceguard.io/graceguard/internal/annotation"
+	"graceguard.io/graceguard/internal/formula"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/policy"
 )
@@ -87,5 +88,5 @@ func (s sample) leastGrace() time.Duration {
 			end = max(end, max(c.Hold, s.hold)+c.Drain)
 		}
 	}
-	return (end + s.buffer).Truncate(time.Second) + time.Second
+	return formula.Above(end + s.buffer)
 }

@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"graceguard.io/graceguard/internal/annotation"
 	"graceguard.io/graceguard/internal/drainprofile"
+	"graceguard.io/graceguard/internal/formula"
 	"graceguard.io/graceguard/internal/workload"
 	"graceguard.io/graceguard/policy"
 )
@@ -56,7 +56,10 @@ func (j *judgement) subject(p *pod) subject {
 
 func (o *observer) judge(ctx context.Context, p *pod) *judgement {
 	template := p.template()
-	in, owner := o.cluster.ForPod(ctx, template, true)
+	in, owner, err := o.cluster.ForPod(ctx, template, true)
+	if err != nil {
+		o.log.Error(err, "a live read failed")
+	}
 	// Without the profile, a known drain is a declared one.
 	in.Profile = policy.Profile{}
 	result := policy.Evaluate(in)
@@ -64,9 +67,9 @@ func (o *observer) judge(ctx context.Context, p *pod) *judgement {
 	if j.managed = result.Verdict != policy.Skipped && p.Namespace != o.ownNamespace; !j.managed {
 		return j
 	}
-	j.audited, j.unprotected = result.Mode == annotation.Audit, result.Unprotected
+	j.audited, j.unprotected = result.Mode == policy.Audit, result.Unprotected
 	j.timelines, j.declared, j.buffer = result.Containers, declaredDrains{}, result.Buffer.Duration
-	j.hold = (result.Dereg.Duration + result.Margin.Duration + time.Second - 1).Truncate(time.Second)
+	j.hold = formula.Sleep(result.Dereg.Duration + result.Margin.Duration)
 	for _, container := range result.Containers {
 		if container.Role == policy.App && container.Drain.Known {
 			j.declared[container.Name] = container.Drain.Duration.Seconds()

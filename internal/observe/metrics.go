@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/utils/ptr"
 
 	"graceguard.io/graceguard/internal/drainprofile"
 	"graceguard.io/graceguard/internal/termination"
@@ -24,7 +25,7 @@ var (
 	terminationsTotal = describe("terminations_total", "Managed pods that ended, by their containers' worst outcome.", "outcome")
 	killedTotal       = describe("killed_pods_total", "Managed pods with a container killed at the deadline, whether or not a hook failed too.")
 	repairedTotal     = describe("repaired_pods_total", "Pods of a controller in which the webhook raised a value that was too small.")
-	unprotectedPods   = describe("unprotected_pods", "Running pods that lack the hook or the grace period that graceguard would set.")
+	unprotectedPods   = describe("unprotected_pods", "Running pods that lack the hook or the grace period that graceguard would set.", "audit")
 	drainP99          = describe("drain_p99_seconds", "The measured drain, rounded up by less than 2 s.")
 	drainDeclared     = describe("drain_declared_seconds", "The longest drain-p99 that an app container declares.")
 )
@@ -46,8 +47,10 @@ func (s subject) labels() labels {
 type series struct {
 	terminations                  [len(outcomes)]float64
 	killed, repaired, unprotected float64
-	p99, declared                 *float64
-	keepUntil                     time.Time
+	// audited are the unprotected pods in audit mode, which a restart would not mend.
+	audited       *float64
+	p99, declared *float64
+	keepUntil     time.Time
 }
 
 // workloadMetrics has series for each workload with managed pods or a profile. They start at 0, so that
@@ -88,15 +91,14 @@ func (m *workloadMetrics) countRepair(about subject) {
 }
 
 // publish sets the gauges, and drops the series of workloads that are gone.
-func (m *workloadMetrics) publish(latest *survey, cachedProfiles []any) {
+func (m *workloadMetrics) publish(latest *survey, profiles []*drainprofile.DrainProfile) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, s := range m.series {
-		s.unprotected, s.p99, s.declared = 0, nil, nil
+		s.unprotected, s.audited, s.p99, s.declared = 0, nil, nil, nil
 	}
 	present := map[labels]bool{}
-	for _, object := range cachedProfiles {
-		profile := object.(*drainprofile.DrainProfile)
+	for _, profile := range profiles {
 		if about := (subject{profile.Namespace, profile.Spec.Workload}); len(profile.OwnerReferences) > 0 {
 			s := m.of(about.labels())
 			s.p99, s.declared, present[about.labels()] = profile.Status.DrainP99Seconds, profile.Status.DeclaredDrainSeconds, true
@@ -104,7 +106,11 @@ func (m *workloadMetrics) publish(latest *survey, cachedProfiles []any) {
 	}
 	for about, workload := range latest.workloads {
 		s := m.of(about.labels())
-		s.unprotected += float64(workload.unprotected)
+		if workload.audited {
+			s.audited = new(ptr.Deref(s.audited, 0) + float64(workload.unprotected))
+		} else {
+			s.unprotected += float64(workload.unprotected)
+		}
 		if present[about.labels()] = true; about.Kind != kindPod {
 			s.declared = workload.declared.longest()
 		}
@@ -132,7 +138,8 @@ func (m *workloadMetrics) Collect(out chan<- prometheus.Metric) {
 		}
 		send(killedTotal, prometheus.CounterValue, &s.killed)
 		send(repairedTotal, prometheus.CounterValue, &s.repaired)
-		send(unprotectedPods, prometheus.GaugeValue, &s.unprotected)
+		send(unprotectedPods, prometheus.GaugeValue, &s.unprotected, "false")
+		send(unprotectedPods, prometheus.GaugeValue, s.audited, "true")
 		send(drainP99, prometheus.GaugeValue, s.p99)
 		send(drainDeclared, prometheus.GaugeValue, s.declared)
 	}

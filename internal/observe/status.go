@@ -47,7 +47,7 @@ func (s sample) id() string { return string(s.uid[max(len(s.uid)-12, 0):]) }
 // outcome is the pod's, except that a drain of unknown length is no sample.
 func (s sample) outcome() (termination.Outcome, termination.Reason) {
 	if s.Outcome == termination.Drained && s.Drains() == nil {
-		return termination.Invalid, termination.UnknownHook
+		return termination.Invalid, termination.HookUnknown
 	}
 	return s.Outcome, s.Reason
 }

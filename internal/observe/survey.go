@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"graceguard.io/graceguard/internal/drainprofile"
+	"graceguard.io/graceguard/internal/informer"
 )
 
 // A survey is repeated so as to take about a hundredth of the time, within these bounds.
@@ -50,7 +51,7 @@ func (o *observer) keepSurveying(ctx context.Context) {
 		elected := o.elected
 		if o.leads() {
 			elected = nil
-			o.metrics.publish(latest, o.profileCache.GetStore().List())
+			o.metrics.publish(latest, informer.As[*drainprofile.DrainProfile](o.profileCache.GetStore().List()))
 			announced = o.announceStates(ctx, latest, announced)
 		}
 		select {

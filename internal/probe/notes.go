@@ -18,7 +18,7 @@ func (l Local) signalNotes(trials []trial) []string {
 	case last.killed && (last.refused != nil || len(trials) > 1):
 		notes = append(notes, fmt.Sprintf("It reacts to %s but was still running after %s. If it is only slow, raise --timeout; if not, something keeps it alive, such as a timer, a thread or a pool.", signal, l.Timeout))
 	case last.killed && last.role == process.PID1:
-		notes = append(notes, fmt.Sprintf("PID 1 ignores a signal that it has no handler for, so each pod would idle until SIGKILL. Handle %s, and start the app with exec if a shell wraps it. If the image has an init, probe with --as child; if the app is only slow, raise --timeout.", signal))
+		notes = append(notes, fmt.Sprintf("PID 1 ignores a signal that it has no handler for, so each pod would idle until SIGKILL. Handle %s, and start the app with exec if a shell wraps it. If the image has an init, probe with --run-as child; if the app is only slow, raise --timeout.", signal))
 	case last.killed:
 		notes = append(notes, fmt.Sprintf("Each pod would idle until SIGKILL. Exit on %s, or name the image's STOPSIGNAL with --signal. If the app is only slow, raise --timeout.", signal))
 	case slices.ContainsFunc(trials, func(t trial) bool { return t.unhandled && t.drops() }):

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
-	"graceguard.io/graceguard/internal/hook"
 	"graceguard.io/graceguard/internal/termination"
+	"graceguard.io/graceguard/policy"
 )
 
 const (
@@ -60,7 +60,7 @@ func (p Pod) Run(ctx context.Context) (*Report, error) {
 	}
 
 	p.Progress("connecting")
-	run := podRun{Pod: p, cluster: cluster, pod: pod}
+	run := podRun{Pod: p, cluster: cluster, pod: pod, timelines: termination.Declared(pod, policy.Input{}).Containers}
 	if err := run.connect(ctx); err != nil {
 		return nil, fmt.Errorf("the pod was not evicted: %w", err)
 	}
@@ -74,13 +74,14 @@ func (p Pod) Run(ctx context.Context) (*Report, error) {
 // podRun is the state of a Pod's one shutdown.
 type podRun struct {
 	Pod
-	cluster  kubernetes.Interface
-	pod      *corev1.Pod
-	client   *client
-	follower *termination.Follower
-	first    answer
-	streams  []*stream
-	held     *flights
+	cluster   kubernetes.Interface
+	pod       *corev1.Pod
+	timelines []policy.Container
+	client    *client
+	follower  *termination.Follower
+	first     answer
+	streams   []*stream
+	held      *flights
 	// signalled is inferred from the hold: the API has no time for the signal.
 	signalled, deadline time.Time
 	refused             func() time.Time
@@ -115,18 +116,18 @@ func (r *podRun) connect(ctx context.Context) (err error) {
 }
 
 // server is the container that declares the URL's port, or else the first.
-func (r *podRun) server() *corev1.Container {
+func (r *podRun) server() policy.Container {
 	listener := r.client.listener()
 	i := slices.IndexFunc(r.pod.Spec.Containers, func(c corev1.Container) bool {
 		return listener != nil && slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool {
 			return strconv.Itoa(int(p.ContainerPort)) == port(listener)
 		})
 	})
-	return &r.pod.Spec.Containers[max(i, 0)]
+	return r.timelines[max(i, 0)]
 }
 
 func (r *podRun) evictAndWait(ctx context.Context) (err error) {
-	hold := hook.Time(r.server()).Hold
+	hold := r.server().Hold.Duration
 	grace := time.Duration(ptr.Deref(r.pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
 	if hold <= requestLead {
 		if r.held, err = r.client.hold(ctx, r.first.latency, false); err != nil {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/policy"
 )
@@ -20,11 +18,7 @@ func (r *podRun) report(ctx context.Context) (*Report, error) {
 	if err != nil {
 		notes = append(notes, fmt.Sprintf("A failed hook may have gone unseen: %v.", err))
 	}
-	timelines := policy.Evaluate(policy.Input{
-		Pod:    &corev1.PodTemplateSpec{ObjectMeta: r.pod.ObjectMeta, Spec: r.pod.Spec},
-		Origin: policy.FinalOwnedPod, AssumeManaged: true,
-	}).Containers
-	ended := r.follower.Pods()[0].Classify(timelines, events)
+	ended := r.follower.Pods()[0].Classify(r.timelines, events)
 	if ended.Outcome == termination.Invalid {
 		return nil, fmt.Errorf("the pod was evicted, but its end gave no valid sample: %s", ended.Reason)
 	}
@@ -62,7 +56,7 @@ func podTrial(ended termination.Pod) (result trial, notes []string) {
 			result.drain, result.exit = c.Drain, fmt.Sprintf("exit code %d", c.ExitCode)
 		}
 		if c.Outcome != termination.Invalid && !c.HookKnown {
-			notes = append(notes, fmt.Sprintf("The length of container %s's hook is unknown, so the drain includes some of it, and the requests may have missed the signal. Set graceguard.io/hook-duration.", c.Name))
+			notes = append(notes, fmt.Sprintf("The length of container %s's hook is unknown, so the drain includes some of it, and the requests may have missed the signal. Set graceguard.io/hook-duration on the pod or its template.", c.Name))
 		}
 	}
 	if result.killed {

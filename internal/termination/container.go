@@ -11,10 +11,10 @@ import (
 
 const (
 	exitBySIGKILL = 128 + 9
-	// leastWindow is what the kubelet leaves between the signal and SIGKILL, however long the hook ran.
-	leastWindow = 2 * time.Second
-	// tick is the precision of the API's times.
-	tick = time.Second
+	// LeastWindow is what the kubelet leaves between the signal and SIGKILL, however long the hook ran.
+	LeastWindow = 2 * time.Second
+	// Tick is the precision of the API's times.
+	Tick = time.Second
 	// kubeletLag is how late a healthy kubelet may begin.
 	kubeletLag = 2 * time.Second
 )
@@ -38,7 +38,7 @@ type stop struct {
 func (s stop) classify(void Reason, notBefore time.Time) Container {
 	c := Container{Name: s.name, Role: s.role, Action: s.action, Start: s.start, HookKnown: s.timing.TotalKnown}
 	// The kubelet's own event shares a clock with finishedAt, and leaves out the time that the kubelet took to begin.
-	skew := tick
+	skew := Tick
 	if exit := s.state.Terminated; exit != nil {
 		c.Finished, c.ExitCode = exit.FinishedAt.Time, exit.ExitCode
 		if !s.stopping.IsZero() && !s.stopping.After(c.Finished) {
@@ -58,7 +58,7 @@ func (s stop) classify(void Reason, notBefore time.Time) Container {
 	switch {
 	case s.hookErred(c.Finished, lived):
 		c.Outcome, c.Reason, c.Hold = HookFailed, HookError, max(s.hookFailure.Sub(c.Start), 0)
-	case lived+tick+skew <= min(s.timing.Hold, s.grace), s.action == Sleep && !s.hookFailure.IsZero() && lived <= s.timing.Hold:
+	case lived+Tick+skew <= min(s.timing.Hold, s.grace), s.action == Sleep && !s.hookFailure.IsZero() && lived <= s.timing.Hold:
 		c.Outcome, c.Reason, c.Hold = HookFailed, HoldCutShort, lived
 	case c.Killed:
 	// The kubelet gives up on a hook at the deadline, without an event, and only then signals the app.
@@ -77,14 +77,14 @@ func (s stop) classify(void Reason, notBefore time.Time) Container {
 	}
 
 	if c.Killed {
-		c.Idle = max(s.grace-c.Hold, leastWindow)
+		c.Idle = max(s.grace-c.Hold, LeastWindow)
 		if c.Outcome == Drained {
 			c.Outcome = Killed
 		}
 		return c
 	}
 	c.Hold = min(c.Hold, lived)
-	c.Drain = lived + tick - c.Hold
+	c.Drain = lived + Tick - c.Hold
 	return c
 }
 
@@ -103,10 +103,10 @@ func (s stop) invalidReason(lived, skew time.Duration) Reason {
 		return NotRunning
 	case exit.Reason == "OOMKilled":
 		return OutOfMemory
-	case exit.ExitCode == exitBySIGKILL && lived+tick+skew <= s.grace:
+	case exit.ExitCode == exitBySIGKILL && lived+Tick+skew <= s.grace:
 		return KilledEarly
 	// A kubelet that restarts, or a node that comes back, begins the termination anew.
-	case exit.ExitCode != exitBySIGKILL && lived > s.grace+leastWindow+kubeletLag:
+	case exit.ExitCode != exitBySIGKILL && lived > s.grace+LeastWindow+kubeletLag:
 		return PastDeadline
 	// The hook then ran twice. A repeat that comes after the exit delayed nothing.
 	case exit.ExitCode != exitBySIGKILL && !s.stoppingAgain.IsZero() && s.stoppingAgain.Before(exit.FinishedAt.Time):
@@ -130,6 +130,6 @@ func (s stop) hookErred(finished time.Time, lived time.Duration) bool {
 	}
 	// An end at once points to a hook that could not start, unless the hook is meant to stop the app.
 	stopsApp := s.timing.HoldExact && (s.timing.Hold < s.timing.Total || !s.timing.TotalKnown)
-	diedWithContainer := !s.timing.PlainSleep && (lived > tick || stopsApp) && lived >= s.timing.Hold
+	diedWithContainer := !s.timing.PlainSleep && (lived > Tick || stopsApp) && lived >= s.timing.Hold
 	return !diedWithContainer
 }

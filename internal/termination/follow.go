@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+
+	"graceguard.io/graceguard/internal/informer"
 )
 
 // Followed is what a Follower has seen of one pod.
@@ -52,65 +54,43 @@ func Follow(ctx context.Context, client kubernetes.Interface, namespace string, 
 	}
 	for i := range pods {
 		f.index[pods[i].UID] = i
-		f.see(&pods[i], false)
+		f.see(&pods[i], informer.Present)
 	}
 	selector := fields.Everything()
 	if len(pods) == 1 {
 		selector = fields.OneTermEqualSelector("metadata.name", pods[0].Name)
 	}
-	// An informer retries for ever, so a missing permission has to be found first.
-	source := cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "pods", namespace, selector)
-	trial, err := source.WatchWithContext(ctx, metav1.ListOptions{})
+	store, err := informer.Watch(ctx, cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "pods", namespace, selector), &corev1.Pod{}, f.see)
 	if err != nil {
 		return nil, fmt.Errorf("watch pods: %w", err)
 	}
-	trial.Stop()
-
-	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: source,
-		ObjectType:    &corev1.Pod{},
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(pod any) { f.see(pod, false) },
-			UpdateFunc: func(_, pod any) { f.see(pod, false) },
-			DeleteFunc: func(pod any) { f.see(pod, true) },
-		},
-	})
-	go informer.RunWithContext(ctx)
-	if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-		return nil, fmt.Errorf("watch pods: %w", context.Cause(ctx))
-	}
 	for i := range pods {
 		if now, found, _ := store.Get(&pods[i]); !found || now.(*corev1.Pod).UID != pods[i].UID {
-			f.see(cache.DeletedFinalStateUnknown{Obj: &pods[i]}, true)
+			f.see(&pods[i], informer.Vanished)
 		}
 	}
 	return f, nil
 }
 
-func (f *Follower) see(object any, gone bool) {
-	tombstone, stale := object.(cache.DeletedFinalStateUnknown)
-	if stale {
-		object = tombstone.Obj
-	}
-	pod := object.(*corev1.Pod)
+func (f *Follower) see(pod *corev1.Pod, sighting informer.Sighting) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// After a gap in the watch, a StatefulSet's new pod can appear as an update of the old one.
 	i, followed := f.index[pod.UID]
 	if !followed {
 		i = slices.IndexFunc(f.pods, func(old Followed) bool { return old.last.Name == pod.Name })
-		stale, gone = true, true
+		sighting = informer.Vanished
 	}
 	if i < 0 || !f.pods[i].SeenGone.IsZero() {
 		return
 	}
-	if !stale {
+	if sighting != informer.Vanished {
 		f.pods[i].See(pod)
 		if pod.DeletionTimestamp != nil && f.pods[i].SeenTerminating.IsZero() {
 			f.pods[i].SeenTerminating = time.Now()
 		}
 	}
-	if gone {
+	if sighting != informer.Present {
 		f.pods[i].SeenGone = time.Now()
 		if f.left--; f.left == 0 {
 			close(f.done)

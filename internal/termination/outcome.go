@@ -41,7 +41,7 @@ const (
 	NotRunning      Reason = "not-running"
 	PastDeadline    Reason = "past-deadline"
 	StopRepeated    Reason = "stop-repeated"
-	UnknownHook     Reason = "unknown-hook"
+	HookUnknown     Reason = "hook-unknown"
 )
 
 // Action is the kind of a container's preStop hook, or empty if it has none that can run.

@@ -94,31 +94,26 @@ func (v *Verification) restartablePods(ctx context.Context) (rollout.State, []co
 
 // readInput gathers the declared values. An app team may not be allowed to read all their sources.
 func (v *Verification) readInput(ctx context.Context, state rollout.State) {
-	// The namespace goes without its name, as the ones that admission exempts can be verified too.
 	v.input = policy.Input{
-		Origin: policy.FinalOwnedPod, AssumeManaged: true, Config: v.Config,
-		Workload: policy.Object{Kind: v.Workload.Kind.Kind, Name: state.Name, Labels: state.Labels, Annotations: state.Annotations},
+		Config:   v.Config,
+		Workload: policy.Object{Kind: v.Workload.Kind.Kind, Name: state.Name, Annotations: state.Annotations},
 	}
 	if namespace, err := v.Client.CoreV1().Namespaces().Get(ctx, v.Workload.Namespace, metav1.GetOptions{}); err != nil {
 		v.note("The namespace's annotations were left out", err)
 	} else {
-		v.input.Namespace = policy.Object{Kind: "Namespace", Labels: namespace.Labels, Annotations: namespace.Annotations}
+		v.input.Namespace = policy.Object{Labels: namespace.Labels, Annotations: namespace.Annotations}
 	}
 
-	var profiles drainprofile.List
+	var profiles struct{ Items []*drainprofile.DrainProfile }
 	body, err := v.Client.Discovery().RESTClient().Get().
-		AbsPath("apis", drainprofile.GroupVersion.String(), "namespaces", v.Workload.Namespace, "drainprofiles").DoRaw(ctx)
+		AbsPath("apis", drainprofile.GroupVersion.String(), "namespaces", v.Workload.Namespace, drainprofile.Resource.Resource).DoRaw(ctx)
 	if err == nil {
 		err = json.Unmarshal(body, &profiles)
 	}
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 		v.note("The measured drain was left out", err)
 	}
-	for _, profile := range profiles.Items {
-		if profile.Serves(drainprofile.Workload{Kind: v.Workload.Kind.Kind, Name: state.Name, UID: state.UID}) {
-			v.input.Profile = profile.Policy()
-		}
-	}
+	v.input.Profile = drainprofile.Best(profiles.Items, drainprofile.Workload{Kind: v.Workload.Kind.Kind, Name: state.Name, UID: state.UID})
 }
 
 func (v *Verification) note(consequence string, err error) {

@@ -11,7 +11,6 @@ import (
 	"graceguard.io/graceguard/internal/verify/judge"
 	"graceguard.io/graceguard/internal/verify/rollout"
 	"graceguard.io/graceguard/internal/verify/targetgroup"
-	"graceguard.io/graceguard/policy"
 )
 
 const (
@@ -72,9 +71,8 @@ func (r *run) evidence(ctx context.Context, ended time.Time, unfinished string) 
 	}
 	evidence.NewPods, evidence.Outages = r.readiness.Seen()
 	for i, followed := range r.old.Pods() {
-		pod, input := &r.pods[i], r.input
-		input.Pod = &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
-		declared := policy.Evaluate(input)
+		pod := &r.pods[i]
+		declared := termination.Declared(pod, r.input)
 		evidence.OldPods = append(evidence.OldPods, judge.OldPod{
 			Spec: &pod.Spec, Addresses: addressesOf(pod), Policy: declared, Termination: followed.Classify(declared.Containers, events),
 			Endpoints: r.endpoints.Of(pod.UID), Deleted: followed.SeenTerminating, Gone: followed.SeenGone,

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"encoding/pem"
+	"errors"
 	"io"
 	"log"
 	"net/http"
@@ -22,6 +23,8 @@ type watchGate struct {
 	held map[string]*sync.RWMutex
 	// requests counts reads in the namespaces of the tests.
 	requests atomic.Int64
+	// failing makes those reads fail.
+	failing atomic.Bool
 }
 
 func startWatchGate() (kubeconfig string, err error) {
@@ -40,6 +43,9 @@ func startWatchGate() (kubeconfig string, err error) {
 		if !response.Request.URL.Query().Has("watch") {
 			if strings.Contains(response.Request.URL.Path, "/namespaces/shop-") {
 				watches.requests.Add(1)
+				if watches.failing.Load() {
+					return errors.New("out of order")
+				}
 			}
 		} else if gate := watches.held[path[len(path)-1]]; gate != nil {
 			response.Body = gatedBody{response.Body, gate}

@@ -34,6 +34,22 @@ func TestTheFirstPodOfANewDeployment(t *testing.T) {
 	}
 }
 
+func TestAFailedReadAdmitsThePodAndIsCounted(t *testing.T) {
+	namespace := newNamespace(t, "")
+	defer watches.hold("deployments", "replicasets")()
+	set := deploy(t, deployment(namespace, "api", declared(30), 30))
+	counted := func() float64 {
+		return metric(t, "admission_errors_total", scrape.Labels{"webhook": "mutate", "reason": "stale"})
+	}
+	before := counted()
+	watches.failing.Store(true)
+	defer watches.failing.Store(false)
+	expect.NoError(t, gets(t, podOf(t, set), 0, 30))
+	if got := counted() - before; got != 1 {
+		t.Errorf("counted %v", got)
+	}
+}
+
 // cachedSet returns once the webhook answers for the set's pods from its caches.
 func cachedSet(t *testing.T, d *appsv1.Deployment, sleep, grace int64) *appsv1.ReplicaSet {
 	set := deploy(t, d)

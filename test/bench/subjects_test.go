@@ -122,5 +122,5 @@ func unmanaged(text []byte) []byte {
 func liveReads(b *testing.B, webhook *controlplane.Webhook) float64 {
 	metrics, err := webhook.Metrics()
 	expect.NoError(b, err)
-	return metrics.Sum("graceguard_admission_live_reads_total", nil)
+	return metrics.Sum("graceguard_live_reads_total", nil)
 }

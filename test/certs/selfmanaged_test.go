@@ -16,6 +16,7 @@ import (
 func TestSelfManaged(t *testing.T) {
 	s := newService(t)
 	var ca *x509.Certificate
+	var backup string
 
 	t.Run("five replicas that start with no Secret agree on one CA", func(t *testing.T) {
 		s.kubectl(t, "delete", "secret", "graceguard-ca")
@@ -23,7 +24,7 @@ func TestSelfManaged(t *testing.T) {
 		for range 5 {
 			s.start(t, certs.Schedule{Lifetime: time.Hour, Settle: time.Hour, Overlap: time.Hour})
 		}
-		ca = s.settled(t, nil)
+		ca, backup = s.settled(t, nil), s.kubectl(t, "get", "secret", "graceguard-ca", "-o", "jsonpath={.data}")
 		if expiry := testutil.ToFloat64(s.replicas[0]); expiry != float64(ca.NotAfter.Unix()) {
 			t.Errorf("the expiry metric is %v, want %v", expiry, ca.NotAfter.Unix())
 		}
@@ -57,13 +58,22 @@ func TestSelfManaged(t *testing.T) {
 		})
 	})
 
-	t.Run("a damaged Secret is replaced with no failed call", func(t *testing.T) {
+	t.Run("a damaged or emptied Secret is filled again with no failed call", func(t *testing.T) {
 		s.start(t, brisk)
 		s.settled(t, nil)
 		s.withNoFailedCall(t, func() {
-			s.kubectl(t, "patch", "secret", "graceguard-ca", `--patch={"stringData": {"ca.crt": "damaged"}}`)
-			ca = s.settled(t, ca)
+			for _, patch := range []string{`{"stringData": {"ca.crt": "damaged"}}`, `{"data": null}`} {
+				s.kubectl(t, "patch", "secret", "graceguard-ca", "--patch", patch)
+				ca = s.settled(t, ca)
+			}
 		})
+	})
+
+	t.Run("a Secret from a backup is served without settling", func(t *testing.T) {
+		s.start(t, certs.Schedule{Lifetime: time.Hour, Settle: time.Hour, Overlap: time.Hour})
+		s.settled(t, nil)
+		s.kubectl(t, "patch", "secret", "graceguard-ca", "--patch", `{"data": `+backup+`}`)
+		ca = s.settled(t, ca)
 	})
 
 	t.Run("an ageing CA is renewed with no failed call", func(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"graceguard.io/graceguard/internal/probe"
@@ -86,6 +87,17 @@ func TestProbePod(t *testing.T) {
 		code, r, _ := probePod(t, pod, "", "--yes")
 		if code != 1 || r.Verdict != probe.DropsRequests || !strings.Contains(r.Notes[0], "hook of container app failed") {
 			t.Errorf("exit code %d; want a failed hook", code)
+		}
+	})
+	opaque := probedApp(namespace, "opaque-hook", 30, &corev1.LifecycleHandler{
+		HTTPGet: &corev1.HTTPGetAction{Path: "/slow?for=7s", Port: intstr.FromInt32(node.AppPort)},
+	}, "-on-signal", "die")
+	opaque.Spec.Template.Annotations = map[string]string{"graceguard.io/mode": "disabled", "graceguard.io/hook-duration": "7s"}
+	run(opaque, func(t *testing.T, pod *corev1.Pod) {
+		// Sent at the eviction, these would be over before the signal.
+		code, r, _ := probePod(t, pod, "", "--yes", "--url", "http://"+pod.Status.PodIP+":8080/slow?for=6s")
+		if code != 1 || r.Requests.Cut != 4 {
+			t.Errorf("exit code %d; want 4 cut requests", code)
 		}
 	})
 	run(probedApp(namespace, "kept", 30, nil), func(t *testing.T, pod *corev1.Pod) {

@@ -164,7 +164,7 @@ func TestVerifyRefusesToRestart(t *testing.T) {
 	t.Parallel()
 	app := verifyApp(t, 0)
 	node.Deploy(t, app)
-	newVerifyRun(t, app, "deployment", "/slow?for=5s", "--request-timeout=500ms").refuses(t, app, "requests already fail, so nothing was restarted")
+	newVerifyRun(t, app, "deployment", "/slow?for=5s", "--response-timeout=500ms").refuses(t, app, "requests already fail, so nothing was restarted")
 	newVerifyRun(t, app, "deployment", "/slow?for=ever").refuses(t, app, "answers HTTP 400")
 	newVerifyRun(t, app, "deployment", "/", "--yes=false").refuses(t, app, "not confirmed")
 	newVerifyRun(t, app, "statefulset", "/").refuses(t, app, "not found")
@@ -188,7 +188,7 @@ func TestVerifyPrintsWhatItHasOnCtrlC(t *testing.T) {
 	expect.NoError(t, err)
 
 	result := run.report(t, 2)
-	if result.Result != report.Incomplete || !strings.HasPrefix(result.Unfinished, "interrupted") || result.Load.Requests == 0 || result.Pods[0].Deleted == nil {
+	if result.Verdict != report.Incomplete || !strings.HasPrefix(result.Unfinished, "interrupted") || result.Load.Requests == 0 || result.Pods[0].Deleted == nil {
 		t.Error("want an incomplete report that has the requests and the first deletion")
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"graceguard.io/graceguard/test/internal/controlplane"
 	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/observer"
+	"graceguard.io/graceguard/test/internal/scrape"
 )
 
 const terminations = "terminations_total"
@@ -161,6 +162,15 @@ func unprotected(t *testing.T, plane *controlplane.Plane, process *observer.Proc
 	a.awaitMetric(process, "unprotected_pods", "", 1)
 	if events := a.events("UnprotectedPods"); len(events) != 1 || events[0].Count != 1 {
 		t.Errorf("the event was repeated: %v", events)
+	}
+	for mode, audit := range map[string]string{"enforce": "false", "audit": "true"} {
+		a.annotate("dereg-delay=40", "mode="+mode)
+		expect.Eventually(t, func() error {
+			if got := process.Metrics(t).Sum("graceguard_unprotected_pods", scrape.Labels{"namespace": a.deployment.Namespace, "audit": audit}); got != 1 {
+				return fmt.Errorf("under %s, %g pods have audit=%s", mode, got, audit)
+			}
+			return nil
+		})
 	}
 }
 

@@ -24,6 +24,14 @@ func leaveUnprotectedPod(t *testing.T, plane *controlplane.Plane) {
 	if got.code != 1 || got.stderr != "" || !line.MatchString(got.stdout) || strings.Contains(got.stdout, "ReplicaSet") {
 		t.Errorf("got %+v", got)
 	}
+
+	// The validator would refuse this one as it runs, but created now it would be injected.
+	must(plane.Kubectl("", "run", "bare", "-n", "outage", "--image=app", "--annotations=graceguard.io/dereg-delay=30"))(t)
+	got = graceguard(t, "", "check", "--cluster", "--kubeconfig", plane.Kubeconfig)
+	if got.code != 0 || !strings.Contains(got.stdout, "Pod outage/bare: unprotected") || strings.Contains(got.stdout, "error") {
+		t.Errorf("a bare pod gives %+v", got)
+	}
+	must(plane.Kubectl("", "delete", "pod", "bare", "-n", "outage"))(t)
 }
 
 func checkCluster(t *testing.T, plane *controlplane.Plane, config string) {

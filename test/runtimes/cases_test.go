@@ -38,7 +38,7 @@ var (
 	socket = []string{"--stream", "ws://ADDRESS/socket"}
 	// Where the app is known not to exit, the wait only costs time.
 	impatient = []string{"--timeout", "3s"}
-	asChild   = []string{"--as", "child"}
+	asChild   = []string{"--run-as", "child"}
 	oneJob    = []string{"--concurrency", "1"}
 )
 
@@ -65,7 +65,7 @@ func springScenarios() []scenario {
 
 func nodeScenarios(runtime, folder string, more ...scenario) []scenario {
 	scenarios := of(runtime, append([]scenario{
-		{name: "no handler, as PID 1", env: "SHUTDOWN=none", path: slow, flags: append([]string{"--as", "pid1"}, impatient...), verdict: probe.IgnoresSignal},
+		{name: "no handler, as PID 1", env: "SHUTDOWN=none", path: slow, flags: append([]string{"--run-as", "pid1"}, impatient...), verdict: probe.IgnoresSignal},
 		{name: "no handler, as a child", env: "SHUTDOWN=none", path: slow, flags: asChild, verdict: probe.DropsRequests},
 		{name: "`close()`", env: "SHUTDOWN=close", path: slow, verdict: probe.Graceful, holds: []string{probe.KindIdle}},
 		{name: "recipe", env: "SHUTDOWN=drain", path: slow, verdict: probe.Graceful},

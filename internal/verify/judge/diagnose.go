@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"graceguard.io/graceguard/internal/annotation"
+	"graceguard.io/graceguard/internal/formula"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/verify/report"
 )
@@ -24,7 +25,7 @@ func (t *trial) diagnoses() []report.Diagnosis {
 		{report.DrainCut, t.drainCut},
 		{report.NewPodNotReady, newPodNotReady},
 		{report.IgnoresSignal, t.ignoresSignal},
-		{report.SlowDrain, t.slowDrain},
+		{report.DrainExceeded, t.drainExceeded},
 		{report.Unexplained, unexplained},
 	} {
 		failures := slices.DeleteFunc(slices.Clone(t.failures), func(f placed) bool { return f.cause != known.cause })
@@ -35,9 +36,6 @@ func (t *trial) diagnoses() []report.Diagnosis {
 	slices.SortStableFunc(diagnoses, func(a, b report.Diagnosis) int { return b.Requests - a.Requests })
 	return diagnoses
 }
-
-// roundUp gives the next whole second.
-func roundUp(d time.Duration) time.Duration { return d.Truncate(time.Second) + time.Second }
 
 func (t *trial) holdTooShort(failures []placed) advice {
 	var p *pod
@@ -58,13 +56,13 @@ func (t *trial) holdTooShort(failures []placed) advice {
 		p, evidence = t.pods[i], "No request was lost to this, but the next rollout may lose some."
 		lag = p.Endpoints.Left.Sub(p.Deleted)
 	}
-	c, need := p.serving(), roundUp(max(lag, 0))
+	c, need := p.serving(), formula.Above(max(lag, 0))
 	if t.Targets != nil {
 		need = max(need, t.Targets.Delay)
 		evidence += fmt.Sprintf(" The target group's deregistration delay is %s.", secs(t.Targets.Delay))
 	}
 	need = max(need, p.Policy.Dereg.Duration)
-	sleep := (need + p.Policy.Margin.Duration + time.Second - 1).Truncate(time.Second)
+	sleep := formula.Sleep(need + p.Policy.Margin.Duration)
 	change := fmt.Sprintf("Annotate the workload with `%s=%s` or more. The webhook or `graceguard fix` then sets a preStop sleep of %s.", annotation.DeregDelay, secs(need), secs(sleep))
 
 	if i := slices.IndexFunc(p.containers, p.cutsHold); i >= 0 || p.grace() == 0 {
@@ -122,11 +120,11 @@ func (t *trial) drainCut(failures []placed) advice {
 			"Make the app finish its requests on SIGTERM, and raise its own shutdown timeout above the slowest one. `graceguard probe` tests that without a cluster.",
 		}
 	}
-	need := roundUp(max(longest, c.Idle))
+	need := formula.Above(max(longest, c.Idle))
 	return advice{
 		fmt.Sprintf("These requests were in flight when the %s grace period ended, %s after SIGTERM. Requests take up to %s.", secs(p.Termination.Grace), secs(c.Idle), secs(longest).Latency()),
 		fmt.Sprintf("Annotate the workload with `%s=%s` or more, and raise terminationGracePeriodSeconds to %.0f or leave it to the webhook.",
-			annotation.DrainP99, secs(need), roundUp(c.held+need+p.Policy.Buffer.Duration).Seconds()),
+			annotation.DrainP99, secs(need), formula.Above(c.held+need+p.Policy.Buffer.Duration).Seconds()),
 	}
 }
 
@@ -174,7 +172,7 @@ func (t *trial) ignoresSignal([]placed) advice {
 	return advice{}
 }
 
-func (t *trial) slowDrain([]placed) advice {
+func (t *trial) drainExceeded([]placed) advice {
 	var slowest *container
 	for _, p := range t.pods {
 		for _, c := range p.containers {
@@ -188,7 +186,7 @@ func (t *trial) slowDrain([]placed) advice {
 	}
 	return advice{
 		fmt.Sprintf("Container %s took %s to exit, but its grace period was derived from a drain of %s.", slowest.Name, secs(slowest.drain()), secs(slowest.declared.Drain.Duration)),
-		fmt.Sprintf("Annotate the workload with `%s=%s` or more, or with auto.", annotation.DrainP99, secs(roundUp(slowest.drain()))),
+		fmt.Sprintf("Annotate the workload with `%s=%s` or more, or with auto.", annotation.DrainP99, secs(formula.Above(slowest.drain()))),
 	}
 }
 

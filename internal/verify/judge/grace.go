@@ -8,11 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"graceguard.io/graceguard/internal/formula"
 	"graceguard.io/graceguard/internal/termination"
 )
-
-// leastWindow is what the kubelet leaves between SIGTERM and SIGKILL, however long the hook ran.
-const leastWindow = 2 * time.Second
 
 // grace is the period in the spec, which is known even if the termination gave no sample.
 func (p *pod) grace() time.Duration {
@@ -22,7 +20,7 @@ func (p *pod) grace() time.Duration {
 // starved says that the container was killed before it had a fair time to drain, so the kill says nothing of the app.
 func (p *pod) starved(c *container) bool {
 	window := p.grace() - c.declared.Total.Duration
-	return c.Killed && (window <= leastWindow || window < c.declared.Drain.Duration)
+	return c.Killed && (window <= termination.LeastWindow || window < c.declared.Drain.Duration)
 }
 
 // cutsHold says that the deadline comes while the container's hook still holds.
@@ -37,7 +35,7 @@ func (p *pod) usedAllGrace() bool {
 
 // raiseGrace is the change that gives the container's hook and drain their time.
 func (p *pod) raiseGrace(c *container, hook time.Duration) string {
-	need := roundUp(max(hook, c.declared.Total.Duration) + c.declared.Drain.Duration + p.Policy.Buffer.Duration)
+	need := formula.Above(max(hook, c.declared.Total.Duration) + c.declared.Drain.Duration + p.Policy.Buffer.Duration)
 	return fmt.Sprintf("Raise terminationGracePeriodSeconds to %.0f or more.", need.Seconds())
 }
 

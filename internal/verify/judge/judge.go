@@ -69,7 +69,7 @@ func Judge(evidence Evidence) *report.Report {
 
 	segments := t.segments()
 	out := &report.Report{
-		Result: report.Pass, Unfinished: t.Unfinished, RestartedAt: t.Restarted.UTC(), Duration: t.since(t.Ended),
+		Verdict: report.Pass, Unfinished: t.Unfinished, RestartedAt: t.Restarted.UTC(), Duration: t.since(t.Ended),
 		Workload: report.Workload{Kind: t.Workload.Kind.Kind, Namespace: t.Workload.Namespace, Name: t.Workload.Name},
 		Load: report.Load{
 			Method: t.Plan.Method(), URL: t.Plan.URL(), HeaderNames: t.Plan.HeaderNames(), Rate: t.Plan.Rate(),
@@ -83,9 +83,9 @@ func Judge(evidence Evidence) *report.Report {
 		out.TargetGroup = &report.TargetGroup{ARN: t.Targets.ARN, Delay: report.Seconds(t.Targets.Delay)}
 	}
 	if slices.ContainsFunc(segments, func(s report.Segment) bool { return s.Status == report.Fail }) {
-		out.Result = report.Fail
+		out.Verdict = report.Fail
 	} else if t.Unfinished != "" {
-		out.Result = report.Incomplete
+		out.Verdict = report.Incomplete
 	}
 	return out
 }

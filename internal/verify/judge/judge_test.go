@@ -51,7 +51,7 @@ var scenes = map[string]struct {
 		"fail fail pass pass fail", "hold-too-short", "mend it, so that it waits 8s",
 	},
 	"app exits in its sleep": {scene{hook: sleep(20), lived: 0.2, grace: 30, fail: [2]float64{0.2, 3}}, "fail fail pass pass fail", "hold-too-short", "Keep the app running"},
-	"opaque hook": {scene{hook: run("/app/stop"), lived: 12, grace: 30}, "? ? ? pass pass", "", "hook-duration"},
+	"opaque hook":            {scene{hook: run("/app/stop"), lived: 12, grace: 30}, "? ? ? pass pass", "", "hook-duration"},
 	"hang on a pod that is gone": {
 		scene{lived: 0.1, grace: 30, fail: [2]float64{0.1, 0.5}, change: failures(2.5, 9, func(sent float64) float64 { return sent + 2 })},
 		"? fail pass pass fail", "hold-too-short", "no preStop hook",
@@ -76,7 +76,7 @@ var scenes = map[string]struct {
 		"? ? ? ? pass", "", "gone before its deletion was seen",
 	},
 	"no grace, requests fail": {scene{hook: run("sleep", "5"), lived: 0.1, fail: [2]float64{1, 1.5}}, "fail fail ? fail fail", "hold-too-short", "The grace period of 0s ends before"},
-	"slow drain":              {scene{hook: sleep(5), lived: 17.2, grace: 30, annotations: drainOf("2s")}, "pass pass fail pass pass", "slow-drain", "drain-p99=13s"},
+	"slow drain":              {scene{hook: sleep(5), lived: 17.2, grace: 30, annotations: drainOf("2s")}, "pass pass fail pass pass", "drain-exceeded", "drain-p99=13s"},
 	"no declared":             {scene{hook: sleep(5), lived: 17, grace: 30}, "pass pass ? pass pass", "", "no drain is declared"},
 	"new pod":                 {scene{hook: sleep(5), lived: 5.1, grace: 30, fail: [2]float64{0, 4}}, "pass pass pass pass fail", "new-pod-not-ready", "after pod new-0 was marked ready"},
 	"outage": {
@@ -131,8 +131,8 @@ func TestScenes(t *testing.T) {
 				if strings.Join(segments, " ") != test.segments || strings.Join(causes, " ") != test.causes || placed != result.Load.Failed || !strings.Contains(words, test.words) {
 					t.Errorf("got %v %v, want [%s] [%s] and %q in:\n%s", segments, causes, test.segments, test.causes, test.words, words)
 				}
-				if failed := strings.Contains(test.segments, "fail"); failed != (result.Result == report.Fail) {
-					t.Errorf("the result is %s", result.Result)
+				if failed := strings.Contains(test.segments, "fail"); failed != (result.Verdict == report.Fail) {
+					t.Errorf("the result is %s", result.Verdict)
 				}
 			})
 		}
@@ -160,7 +160,7 @@ func TestAnUnfinishedRunNeverPasses(t *testing.T) {
 			t.Errorf("got %+v", segment)
 		}
 	}
-	if result.Result != report.Incomplete || result.Pods[2].Containers[0].Outcome != "running" {
-		t.Errorf("got %s and %+v", result.Result, result.Pods[2])
+	if result.Verdict != report.Incomplete || result.Pods[2].Containers[0].Outcome != "running" {
+		t.Errorf("got %s and %+v", result.Verdict, result.Pods[2])
 	}
 }

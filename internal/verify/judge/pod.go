@@ -13,9 +13,6 @@ import (
 	"graceguard.io/graceguard/policy"
 )
 
-// tick is the precision of the API's times.
-const tick = time.Second
-
 // pod is an old pod's termination on the local clock.
 type pod struct {
 	OldPod
@@ -75,10 +72,10 @@ func (p *pod) servingIndex() int {
 // agree on it as well as whole seconds can, the clocks are taken to be the same.
 func (p *pod) local(at time.Time) time.Time {
 	offset := p.Deleted.Sub(p.Termination.Start)
-	if p.Termination.Start.IsZero() || offset >= 0 && offset < 2*tick {
+	if p.Termination.Start.IsZero() || offset >= 0 && offset < 2*termination.Tick {
 		return at
 	}
-	return at.Add(offset - tick/2)
+	return at.Add(offset - termination.Tick/2)
 }
 
 func (p *pod) time(c *container) {
@@ -89,14 +86,14 @@ func (p *pod) time(c *container) {
 	case termination.Invalid:
 		c.held = min(c.declared.Total.Duration, p.grace())
 	case termination.HookFailed: // Its hold is the difference of two whole seconds, so it may be one too many.
-		c.held = min(max(c.Hold-tick, 0), p.grace())
+		c.held = min(max(c.Hold-termination.Tick, 0), p.grace())
 	}
 	c.signal = later(p.Deleted, p.local(c.Start)).Add(c.held)
 	if c.Finished.IsZero() {
 		return
 	}
 	c.exitFrom = later(p.local(c.Finished), p.Deleted)
-	c.exitTo = later(p.local(c.Finished).Add(tick), c.exitFrom)
+	c.exitTo = later(p.local(c.Finished).Add(termination.Tick), c.exitFrom)
 	if !p.Gone.IsZero() {
 		c.exitFrom, c.exitTo = earlier(c.exitFrom, p.Gone), earlier(c.exitTo, p.Gone)
 	}

@@ -160,7 +160,7 @@ func TestBadSpecsAreRefusedWithoutQuotingSecrets(t *testing.T) {
 		{func(s *Spec) { s.Method = "GET /" }, "not an HTTP method"},
 		{func(s *Spec) { s.Rate = 0 }, "from 1 to 5000"},
 		{func(s *Spec) { s.Rate = MaxRate + 1 }, "from 1 to 5000"},
-		{func(s *Spec) { s.Timeout = 0 }, "--request-timeout"},
+		{func(s *Spec) { s.Timeout = 0 }, "--response-timeout"},
 		{func(s *Spec) { s.Headers = []string{"A: b", "Bearer s3cret"} }, "--header number 2"},
 		{func(s *Spec) { s.Headers = []string{"Bearer s3cret: x"} }, "--header number 1"},
 		{func(s *Spec) { s.Headers = []string{"A: s3cret\r\nB: c"} }, "on one line"},

@@ -48,7 +48,7 @@ func NewPlan(spec Spec) (Plan, error) {
 	case spec.Rate < 1 || spec.Rate > MaxRate:
 		return Plan{}, fmt.Errorf("--rate is %d but must be from 1 to %d requests a second", spec.Rate, MaxRate)
 	case spec.Timeout <= 0:
-		return Plan{}, errors.New("--request-timeout must be above 0")
+		return Plan{}, errors.New("--response-timeout must be above 0")
 	}
 	method, err := httpflag.Method(spec.Method, spec.Body)
 	if err != nil {

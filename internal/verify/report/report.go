@@ -9,7 +9,7 @@ import (
 
 // Report is the judged outcome of one rollout. Its times are seconds after RestartedAt.
 type Report struct {
-	Result Status `json:"result"`
+	Verdict Status `json:"verdict"`
 	// Unfinished says why the rollout was not followed to its end.
 	Unfinished  string       `json:"unfinished,omitempty"`
 	Workload    Workload     `json:"workload"`
@@ -87,13 +87,13 @@ type Diagnosis struct {
 // Cause is a kind of fault.
 type Cause string
 
-// The causes. IgnoresSignal and SlowDrain cost time but no request.
+// The causes. IgnoresSignal and DrainExceeded cost time but no request.
 const (
 	HoldTooShort   Cause = "hold-too-short"
 	DrainCut       Cause = "drain-cut"
 	NewPodNotReady Cause = "new-pod-not-ready"
 	IgnoresSignal  Cause = "ignores-signal"
-	SlowDrain      Cause = "slow-drain"
+	DrainExceeded  Cause = "drain-exceeded"
 	Unexplained    Cause = "unexplained"
 )
 

@@ -22,7 +22,7 @@ func sample(suffix string) *Report {
 	seen := func(at float64) *Moment { return &Moment{seconds(at), Observed} }
 	inferred := func(at float64) *Moment { return &Moment{seconds(at), Inferred} }
 	r := &Report{
-		Result: Fail, Unfinished: "interrupted" + suffix, Workload: Workload{"Deployment", "shop" + suffix, "api" + suffix},
+		Verdict: Fail, Unfinished: "interrupted" + suffix, Workload: Workload{"Deployment", "shop" + suffix, "api" + suffix},
 		RestartedAt: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), Duration: seconds(30),
 		Load: Load{Method: "GET", URL: "https://shop.example.com/?a=1&b=2" + suffix, HeaderNames: []string{"Authorization"}, Rate: 50, Requests: 1600, Failed: 1, P50: seconds(0.004), P99: seconds(0.012), Max: seconds(0.02)},
 		Segments: []Segment{
@@ -101,7 +101,7 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestAReportOfAlmostNothingIsDrawn(t *testing.T) {
-	r := &Report{Result: Incomplete}
+	r := &Report{Verdict: Incomplete}
 	var page strings.Builder
 	if err := r.WriteHTML(&page); err != nil || strings.Contains(page.String()+text(t, r, false), "NaN") {
 		t.Errorf("%v\n%s", err, &page)

@@ -39,7 +39,7 @@ type terminal struct {
 // WriteText prints the verdicts, the timeline and the diagnoses.
 func (r *Report) WriteText(out io.Writer, colour bool) error {
 	t := &terminal{colour: colour}
-	fmt.Fprintf(t, "%s  %s. %s.\n", t.paint(statusStyles[r.Result], strings.ToUpper(string(r.Result))), printable.Line(r.Workload.String()), r.Headline())
+	fmt.Fprintf(t, "%s  %s. %s.\n", t.paint(statusStyles[r.Verdict], strings.ToUpper(string(r.Verdict))), printable.Line(r.Workload.String()), r.Headline())
 	fmt.Fprintf(t, "%s %s at %d/s; latency p50 %s, p99 %s\n", r.Load.Method, printable.Line(r.Load.URL), r.Load.Rate, r.Load.P50.Latency(), r.Load.P99.Latency())
 	if r.Unfinished != "" {
 		t.paragraph("Not finished: ", r.Unfinished)

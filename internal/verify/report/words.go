@@ -23,7 +23,7 @@ func (n SegmentName) Title() string {
 func (c Cause) Title() string {
 	return map[Cause]string{
 		HoldTooShort: "Hold too short", DrainCut: "Drain cut", NewPodNotReady: "New pod not ready",
-		IgnoresSignal: "The app ignores SIGTERM", SlowDrain: "Drain longer than declared", Unexplained: "Not explained by the rollout",
+		IgnoresSignal: "The app ignores SIGTERM", DrainExceeded: "Drain longer than declared", Unexplained: "Not explained by the rollout",
 	}[c]
 }
 

@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
+
+	"graceguard.io/graceguard/internal/informer"
 )
 
 // Listing is how the Services of a namespace listed one pod.
@@ -44,7 +46,8 @@ type place struct {
 func WatchEndpoints(ctx context.Context, client kubernetes.Interface, namespace string, pods []corev1.Pod) (*Endpoints, error) {
 	endpoints := newEndpoints(pods)
 	source := cache.NewListWatchFromClient(client.DiscoveryV1().RESTClient(), "endpointslices", namespace, fields.Everything())
-	return endpoints, watch(ctx, source, &discoveryv1.EndpointSlice{}, endpoints.see)
+	_, err := informer.Watch(ctx, source, &discoveryv1.EndpointSlice{}, endpoints.see)
+	return endpoints, err
 }
 
 func newEndpoints(pods []corev1.Pod) *Endpoints {
@@ -55,7 +58,8 @@ func newEndpoints(pods []corev1.Pod) *Endpoints {
 	return endpoints
 }
 
-func (e *Endpoints) see(slice *discoveryv1.EndpointSlice, gone bool) {
+func (e *Endpoints) see(slice *discoveryv1.EndpointSlice, sighting informer.Sighting) {
+	gone := sighting != informer.Present
 	var listed place
 	_, listed.headless = slice.Labels[corev1.IsHeadlessService]
 	for _, port := range slice.Ports {

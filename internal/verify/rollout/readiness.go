@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+
+	"graceguard.io/graceguard/internal/informer"
 )
 
 // NewPod is a pod that the restart made. Its times are when it was first seen so.
@@ -46,10 +48,12 @@ func (r Ref) WatchReadiness(ctx context.Context, client kubernetes.Interface, be
 	source := cache.NewFilteredListWatchFromClient(client.CoreV1().RESTClient(), "pods", r.Namespace, func(options *metav1.ListOptions) {
 		options.LabelSelector = metav1.FormatLabelSelector(before.Selector)
 	})
-	return readiness, watch(ctx, source, &corev1.Pod{}, readiness.see)
+	_, err := informer.Watch(ctx, source, &corev1.Pod{}, readiness.see)
+	return readiness, err
 }
 
-func (r *Readiness) see(pod *corev1.Pod, gone bool) {
+func (r *Readiness) see(pod *corev1.Pod, sighting informer.Sighting) {
+	gone := sighting != informer.Present
 	if !r.ref.owns(pod) {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"graceguard.io/graceguard/internal/informer"
 	"graceguard.io/graceguard/internal/workload"
 )
 
@@ -74,16 +75,16 @@ func podOf(replicaSet, name, stamp string, ready corev1.ConditionStatus) *corev1
 
 func TestReadinessFindsNewPodsAndOutages(t *testing.T) {
 	readiness := &Readiness{ref: api, oldStamp: "before", ready: map[types.UID]bool{}}
-	readiness.see(podOf("api-abc", "old", "before", "True"), false)
-	readiness.see(podOf("api-canary-abc", "canary", "other", "True"), false)
-	readiness.see(podOf("api-abc", "old", "before", "True"), true)
+	readiness.see(podOf("api-abc", "old", "before", "True"), informer.Present)
+	readiness.see(podOf("api-canary-abc", "canary", "other", "True"), informer.Present)
+	readiness.see(podOf("api-abc", "old", "before", "True"), informer.Deleted)
 	starting := podOf("api-abc", "new", "after", "False")
 	starting.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "app", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}}}
-	readiness.see(starting, false)
+	readiness.see(starting, informer.Present)
 	if pods, outages := readiness.Seen(); len(pods) != 1 || pods[0].Obstacle != "container app is in ImagePullBackOff" || len(outages) != 1 || !outages[0].To.IsZero() {
 		t.Fatalf("got %+v and %+v", pods, outages)
 	}
-	readiness.see(podOf("api-abc", "new", "after", "True"), false)
+	readiness.see(podOf("api-abc", "new", "after", "True"), informer.Present)
 	if pods, outages := readiness.Seen(); pods[0].Obstacle != "" || pods[0].Ready.IsZero() || outages[0].To != pods[0].Ready {
 		t.Errorf("got %+v and %+v", pods, outages)
 	}
@@ -95,7 +96,7 @@ func TestAPodLeavesWhenItsLastServiceLetsGo(t *testing.T) {
 		endpoints.see(&discoveryv1.EndpointSlice{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
 			Endpoints:  []discoveryv1.Endpoint{{TargetRef: &corev1.ObjectReference{UID: "p"}, Conditions: discoveryv1.EndpointConditions{Ready: &ready, Terminating: &terminating}}},
-		}, false)
+		}, informer.Present)
 	}
 	if endpoints.Of("p").Listed {
 		t.Error("listed by no Service")
@@ -108,7 +109,7 @@ func TestAPodLeavesWhenItsLastServiceLetsGo(t *testing.T) {
 		t.Errorf("still in admin, but got %+v", got)
 	}
 	list("admin", true, true, nil)
-	endpoints.see(&discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: "admin"}}, false)
+	endpoints.see(&discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: "admin"}}, informer.Present)
 	if got := endpoints.Of("p"); got.Left.IsZero() || !got.ReadyWhileTerminating {
 		t.Errorf("left all but the headless Service, but got %+v", got)
 	}
