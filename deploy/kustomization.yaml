@@ -8,6 +8,12 @@ configMapGenerator:
   - name: graceguard-config
     namespace: graceguard-system
     files: [config.yaml]
+# The pods read that ConfigMap in place of the chart's annotation, so that an overlay can replace it.
+patches:
+  - target: {kind: Deployment}
+    patch: |-
+      - {op: remove, path: /spec/template/metadata/annotations}
+      - {op: replace, path: /spec/template/spec/volumes/0, value: {name: config, configMap: {name: graceguard-config}}}
 images:
   - name: localhost/graceguard
     newName: localhost/graceguard

@@ -10,6 +10,8 @@ metadata:
     app.kubernetes.io/component: webhook
 # The highest below the system classes, which GKE keeps from other namespaces by a quota.
 value: 1000000000
+# It goes first in the queue, but an install or an upgrade evicts nobody.
+preemptionPolicy: Never
 description: The graceguard webhook starts before the pods that it admits.
 ---
 # Source: graceguard/templates/deployment.yaml
@@ -192,7 +194,7 @@ rules:
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [list, watch]}
   - {apiGroups: [cloud.google.com], resources: [backendconfigs], verbs: [list, watch]}
-  - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [ingressclassparams], verbs: [list, watch]}
+  - {apiGroups: [elbv2.k8s.aws], resources: [ingressclassparams], verbs: [list, watch]}
 ---
 # Source: graceguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -208,11 +210,12 @@ rules:
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
   # Its namespace, the load balancers in front of it, and its measured drain.
-  - {apiGroups: [""], resources: [namespaces, services], verbs: [get, list, watch]}
-  - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [get, list, watch]}
-  - {apiGroups: [cloud.google.com], resources: [backendconfigs], verbs: [get, list, watch]}
-  - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [ingressclassparams], verbs: [get, list, watch]}
-  - {apiGroups: [graceguard.io], resources: [drainprofiles], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [services], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [list, watch]}
+  - {apiGroups: [cloud.google.com], resources: [backendconfigs], verbs: [list, watch]}
+  - {apiGroups: [elbv2.k8s.aws], resources: [ingressclassparams], verbs: [list, watch]}
+  - {apiGroups: [graceguard.io], resources: [drainprofiles], verbs: [list, watch]}
   # To publish the CA.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -355,10 +358,10 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: graceguard
         app.kubernetes.io/component: webhook
+        app.kubernetes.io/name: graceguard
       annotations:
-        checksum/config: "26af3d61d4ac51de43ab3c79a0a1d538d35785a62959b44a96ade3408884ac48"
+        graceguard-config: '{"defaults":{"mode":"enforce"}}'
     spec:
       serviceAccountName: graceguard
       priorityClassName: graceguard
@@ -366,8 +369,6 @@ spec:
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       nodeSelector:
         kubernetes.io/os: linux
@@ -426,7 +427,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             limits:
-              memory: 256Mi
+              memory: 512Mi
             requests:
               cpu: 100m
               memory: 100Mi
@@ -434,7 +435,9 @@ spec:
             - {name: config, mountPath: /etc/graceguard/config, readOnly: true}
       volumes:
         - name: config
-          configMap: {name: graceguard-config}
+          downwardAPI:
+            items:
+              - {path: config.yaml, fieldRef: {fieldPath: "metadata.annotations['graceguard-config']"}}
 ---
 # Source: graceguard/templates/observe.yaml
 apiVersion: apps/v1
@@ -457,16 +460,14 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: graceguard
         app.kubernetes.io/component: observe
+        app.kubernetes.io/name: graceguard
       annotations:
-        checksum/config: "26af3d61d4ac51de43ab3c79a0a1d538d35785a62959b44a96ade3408884ac48"
+        graceguard-config: '{"defaults":{"mode":"enforce"}}'
     spec:
       serviceAccountName: graceguard-observe
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       nodeSelector:
         kubernetes.io/os: linux
@@ -511,7 +512,9 @@ spec:
             - {name: config, mountPath: /etc/graceguard/config, readOnly: true}
       volumes:
         - name: config
-          configMap: {name: graceguard-config}
+          downwardAPI:
+            items:
+              - {path: config.yaml, fieldRef: {fieldPath: "metadata.annotations['graceguard-config']"}}
 ---
 # Source: graceguard/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -521,6 +524,9 @@ metadata:
   labels:
     app.kubernetes.io/name: graceguard
     app.kubernetes.io/component: webhook
+  annotations:
+    # Otherwise AKS rewrites the namespace selectors, and the next server-side apply conflicts with it.
+    admissions.enforcer/disabled: "true"
 webhooks:
   # All pods: the annotations may be on an owner, and a pod's mode beats its namespace's.
   # It has no match condition, since each costs the API server a conversion of the whole pod.
@@ -536,7 +542,7 @@ webhooks:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
 ---
 # Source: graceguard/templates/webhooks.yaml
 # A request matches at most one entry. CEL cannot see a namespace's labels, so each class of namespace has
@@ -548,6 +554,9 @@ metadata:
   labels:
     app.kubernetes.io/name: graceguard
     app.kubernetes.io/component: webhook
+  annotations:
+    # Otherwise AKS rewrites the namespace selectors, and the next server-side apply conflicts with it.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: closed.pods.enforced.graceguard.io
     failurePolicy: Fail
@@ -560,7 +569,7 @@ webhooks:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: Exists}
         - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
     objectSelector:
@@ -590,7 +599,7 @@ webhooks:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: Exists}
         - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
     objectSelector:
@@ -623,7 +632,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: Exists}
         - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
     matchConditions:
@@ -662,7 +671,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: Exists}
         - {key: graceguard.io/mode, operator: NotIn, values: [disabled, audit, repair, strict]}
     matchConditions:
@@ -700,7 +709,7 @@ webhooks:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
     objectSelector:
       matchExpressions:
@@ -729,7 +738,7 @@ webhooks:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
     objectSelector:
       matchExpressions:
@@ -761,7 +770,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
     matchConditions:
       - name: refused-while-down
@@ -799,7 +808,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: In, values: [disabled, audit, repair]}
     matchConditions:
       - name: may-be-managed
@@ -836,7 +845,7 @@ webhooks:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: In, values: [strict]}
     matchConditions:
       - name: refused-while-down
@@ -855,7 +864,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: In, values: [strict]}
     matchConditions:
       - name: refused-while-down
@@ -890,7 +899,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: In, values: [strict]}
     matchConditions:
       - name: may-be-managed
@@ -924,7 +933,7 @@ webhooks:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: DoesNotExist}
     objectSelector:
       matchExpressions:
@@ -953,7 +962,7 @@ webhooks:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: DoesNotExist}
     objectSelector:
       matchExpressions:
@@ -988,7 +997,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: DoesNotExist}
     matchConditions:
       - name: refused-while-down
@@ -1026,7 +1035,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, graceguard-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","graceguard-system"]}
         - {key: graceguard.io/mode, operator: DoesNotExist}
     matchConditions:
       - name: may-be-managed

@@ -6,14 +6,21 @@ imagePullSecrets: []
 
 # The cluster's defaults: the content of the config file. A change restarts the pods.
 config: {}
+# Namespaces for which the API server never calls graceguard, besides kube-system and its own.
+excludedNamespaces: []
 
 replicas: 2
 # Sized for 5,000 Deployments; see docs/performance.md.
 resources:
   requests: {cpu: 100m, memory: 100Mi}
-  limits: {memory: 256Mi}
+  limits: {memory: 512Mi}
+
+# For both Deployments.
 nodeSelector: {}
+affinity: {}
 tolerations: []
+podLabels: {}
+podAnnotations: {}
 
 # For a control plane that cannot reach pod addresses, such as EKS with another CNI.
 # The ports must then be free on the nodes, and the namespace must allow privileged pods.

@@ -24,7 +24,7 @@ const everyOption = `
 hostNetwork: true
 certificate: {certManager: true}
 monitoring: {serviceMonitor: true, prometheusRule: true, dashboard: true, labels: {release: prometheus}}
-config: {defaults: {mode: audit, margin: 10, sidecars: [proxy]}, graceCeiling: 15m}
+config: {defaults: {mode: audit, deregDelay: 1.5, drainP99: auto, margin: 10, buffer: 1s, sidecars: [proxy], ignore: [drain-unknown]}, graceCeiling: 15m}
 `
 
 func podOf(t *testing.T, objects chart.Objects, deployment string) corev1.PodTemplateSpec {
@@ -76,16 +76,40 @@ func TestAnotherNamespace(t *testing.T) {
 func TestConfigReachesThePods(t *testing.T) {
 	objects := chart.Render(t, everyOption)
 	path := filepath.Join(t.TempDir(), "config.yaml")
-	expect.NoError(t, os.WriteFile(path, []byte(field(t, objects, "ConfigMap/graceguard-config", "data", "config.yaml")), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(podOf(t, objects, "graceguard").Annotations["graceguard-config"]), 0o600))
 	loaded, err := config.Load(path)
 	expect.NoError(t, err)
 	equal(t, "the config", loaded, config.Config{
-		Defaults: config.Defaults{Mode: "audit", Margin: "10", Sidecars: []string{"proxy"}}, GraceCeiling: "15m",
+		Defaults: config.Defaults{
+			Mode: "audit", DeregDelay: "1.5", DrainP99: "auto", Margin: "10", Buffer: "1s", Sidecars: []string{"proxy"}, Ignore: []string{"drain-unknown"},
+		},
+		GraceCeiling: "15m",
 	})
 	changed := chart.Render(t, everyOption, "--set", "config.defaults.margin=11")
 	for _, name := range []string{"graceguard", "graceguard-observe"} {
 		if cmp.Equal(podOf(t, objects, name), podOf(t, changed, name)) {
 			t.Errorf("a changed config does not restart %s", name)
+		}
+	}
+}
+
+func TestPodOptions(t *testing.T) {
+	objects := chart.Render(t, `{enabled: true, podAnnotations: {sidecar.istio.io/inject: "false"}, affinity: {nodeAffinity: {}},
+  podLabels: {team: platform, app.kubernetes.io/component: mine}}`)
+	for name, component := range map[string]string{"graceguard": "webhook", "graceguard-observe": "observe"} {
+		pod := podOf(t, objects, name)
+		equal(t, name, pod.Labels, map[string]string{"team": "platform", "app.kubernetes.io/name": "graceguard", "app.kubernetes.io/component": component})
+		equal(t, name, pod.Annotations, map[string]string{"sidecar.istio.io/inject": "false", "graceguard-config": "{}"})
+		equal(t, name, pod.Spec.Affinity, &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{}})
+		equal(t, "a user, which OpenShift would refuse", pod.Spec.SecurityContext.RunAsUser, nil)
+	}
+}
+
+func TestExcludedNamespaces(t *testing.T) {
+	objects := chart.Render(t, `excludedNamespaces: [karpenter, "123"]`)
+	for _, kind := range []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} {
+		for _, entry := range chart.Get[admissionv1.ValidatingWebhookConfiguration](t, objects, kind+"/graceguard").Webhooks {
+			equal(t, entry.Name, entry.NamespaceSelector.MatchExpressions[0].Values, []string{"kube-system", "graceguard-system", "karpenter", "123"})
 		}
 	}
 }
@@ -145,6 +169,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 	for values, want := range map[string]string{
 		"hostnetwork: true":                                 "hostnetwork",
 		"config: {defaults: {mode: strict}}":                "/config/defaults/mode",
+		"config: {defaults: {margn: 7s}}":                   "margn",
 		"image: {tag: 1.10}":                                "/image/tag",
 		"certificate: {secretName: own}":                    "go together",
 		"certificate: {certManager: true, secretName: own}": "but not both",

@@ -29,6 +29,11 @@ import (
 
 func promtool(t *testing.T, args ...string) {
 	t.Helper()
+	if _, err := exec.LookPath("promtool"); err != nil {
+		if _, err := exec.LookPath("apt-get"); err != nil {
+			t.Skip("promtool is not on PATH, and there is no apt-get to fetch it with")
+		}
+	}
 	program, err := repo.Tool("promtool")
 	expect.NoError(t, err)
 	if output, err := exec.Command(program, args...).CombinedOutput(); err != nil {
@@ -148,6 +153,9 @@ func testQueriesUseRealMetrics(t *testing.T, plane *controlplane.Plane) {
 
 	webhook.Kill()
 	kubectl(t, plane, "", "run", "failed-open", "--image=app", "--dry-run=server")
+	if _, err := plane.Kubectl("", "run", "failed-closed", "--image=app", "--dry-run=server", "--annotations=graceguard.io/margin=5"); err == nil {
+		t.Error("an annotated pod was admitted with the webhook down")
+	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	apiServer, err := parser.TextToMetricFamilies(strings.NewReader(kubectl(t, plane, "", "get", "--raw", "/metrics") + "\n"))
 	expect.NoError(t, err)

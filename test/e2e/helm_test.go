@@ -55,6 +55,14 @@ func TestHelm(t *testing.T) {
 		underStream(t, func() { release(t, "--set", "config.defaults.margin=7s") }).wantUnnoticed(t)
 		wantHold(t, "37")
 	})
+	t.Run("a refused config does not reach an old replica's replacement", func(t *testing.T) {
+		replicas := node.Kubectl(t, "get", "pods", "-n", namespace, "-l", "app.kubernetes.io/component=webhook", "-o", "name")
+		_, err := repo.Output(exec.Command(program, "upgrade", "graceguard", repo.Path("deploy", "chart"), "-n", namespace, "--set", "config.defaults.margin=soon"))
+		expect.NoError(t, err)
+		node.Kubectl(t, append([]string{"delete", "-n", namespace}, strings.Fields(replicas)...)...)
+		node.AwaitWebhook(t)
+		wantHold(t, "37")
+	})
 	t.Run("the host's network and a mounted certificate", func(t *testing.T) {
 		certificate, key, err := certutil.GenerateSelfSignedCertKey("graceguard."+namespace+".svc", nil, nil)
 		certificateFile, keyFile := filepath.Join(t.TempDir(), "tls.crt"), filepath.Join(t.TempDir(), "tls.key")

@@ -1,15 +1,26 @@
 # Prometheus rules. Scrape graceguard with honor_labels, so that `namespace` is the workload's.
-# A counter's series first appears at 1, which increase() misses; the `unless ... offset` terms catch it.
+# increase() misses what a counter had at its first scrape; the `unless ... offset` terms catch it.
 groups:
   - name: graceguard
     rules:
       - alert: GraceguardWebhookDown
-        expr: absent(graceguard_certificate_expiry_timestamp_seconds)
+        expr: absent(graceguard_certificate_expiry_timestamp_seconds > time() and graceguard_caches_synced == 1)
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: No graceguard webhook replica is serving.
           description: New pods get no preStop hook, and new enforced workloads and pods in strict namespaces are refused.
+      - alert: GraceguardWebhookFailingClosed
+        # Ready replicas can still be out of the API server's reach, or have a certificate that it does not trust.
+        expr: |
+          sum by (name) (
+            increase(apiserver_admission_webhook_rejection_count{name=~".+[.]graceguard[.]io",error_type="calling_webhook_error"}[5m]) > 0
+          )
+        for: 6m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server keeps failing to call {{ $labels.name }}, and refuses the requests.
+          description: Pods in strict namespaces and enforced workloads are blocked. Deleting the webhook configurations lets them through.
       - alert: GraceguardWebhookFailingOpen
         # The API server's own count: the webhook cannot see a call that never reached it.
         expr: |
@@ -40,7 +51,7 @@ groups:
           summary: The webhook's certificate expires within 14 days.
           description: Renew a mounted certificate. For a self-managed one, the webhook's log says why it was not renewed.
       - alert: GraceguardUnprotectedPods
-        expr: max by (namespace, kind, workload) (graceguard_unprotected_pods) > 0
+        expr: max by (namespace, kind, workload) (graceguard_unprotected_pods{audit="false"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

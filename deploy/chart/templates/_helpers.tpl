@@ -6,15 +6,34 @@ app.kubernetes.io/name: graceguard
 app.kubernetes.io/component: {{ . }}
 {{- end }}
 
-{{/* Pod fields that every component shares. */}}
+{{/*
+A component's pod metadata. The config is in the template, so a refused one can't reach the old ReplicaSet's pods.
+*/}}
+{{- define "graceguard.podMetadata" -}}
+labels:
+  {{- merge (include "graceguard.labels" .component | fromYaml) .values.podLabels | toYaml | nindent 2 }}
+annotations:
+  {{- merge (dict "graceguard-config" (toJson .values.config)) .values.podAnnotations | toYaml | nindent 2 }}
+{{- end }}
+
+{{- define "graceguard.configVolume" -}}
+name: config
+downwardAPI:
+  items:
+    - {path: config.yaml, fieldRef: {fieldPath: "metadata.annotations['graceguard-config']"}}
+{{- end }}
+
+{{/* Pod fields that every component shares. The user is the image's, or on OpenShift the namespace's. */}}
 {{- define "graceguard.pod" -}}
 securityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
 nodeSelector:
   {{- merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux") | toYaml | nindent 2 }}
+{{- with .Values.affinity }}
+affinity:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
 {{- with .Values.tolerations }}
 tolerations:
   {{- toYaml . | nindent 2 }}

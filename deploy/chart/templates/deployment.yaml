@@ -20,10 +20,7 @@ spec:
       {{- include "graceguard.labels" "webhook" | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "graceguard.labels" "webhook" | nindent 8 }}
-      annotations:
-        checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
+      {{- include "graceguard.podMetadata" (dict "component" "webhook" "values" .Values) | nindent 6 }}
     spec:
       serviceAccountName: graceguard
       priorityClassName: graceguard
@@ -80,8 +77,7 @@ spec:
             - {name: tls, mountPath: /etc/graceguard/tls, readOnly: true}
             {{- end }}
       volumes:
-        - name: config
-          configMap: {name: graceguard-config}
+        - {{ include "graceguard.configVolume" . | indent 10 | trim }}
         {{- if $tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote $tlsSecret }}}
@@ -110,4 +106,6 @@ metadata:
     {{- include "graceguard.labels" "webhook" | nindent 4 }}
 # The highest below the system classes, which GKE keeps from other namespaces by a quota.
 value: 1000000000
+# It goes first in the queue, but an install or an upgrade evicts nobody.
+preemptionPolicy: Never
 description: The graceguard webhook starts before the pods that it admits.

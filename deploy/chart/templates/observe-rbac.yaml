@@ -28,7 +28,7 @@ rules:
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [list, watch]}
   - {apiGroups: [cloud.google.com], resources: [backendconfigs], verbs: [list, watch]}
-  - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [ingressclassparams], verbs: [list, watch]}
+  - {apiGroups: [elbv2.k8s.aws], resources: [ingressclassparams], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

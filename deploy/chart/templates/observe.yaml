@@ -16,10 +16,7 @@ spec:
       {{- include "graceguard.labels" "observe" | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "graceguard.labels" "observe" | nindent 8 }}
-      annotations:
-        checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
+      {{- include "graceguard.podMetadata" (dict "component" "observe" "values" .Values) | nindent 6 }}
     spec:
       serviceAccountName: graceguard-observe
       {{- include "graceguard.pod" . | nindent 6 }}
@@ -49,6 +46,5 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/graceguard/config, readOnly: true}
       volumes:
-        - name: config
-          configMap: {name: graceguard-config}
+        - {{ include "graceguard.configVolume" . | indent 10 | trim }}
 {{- end }}

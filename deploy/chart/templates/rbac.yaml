@@ -19,11 +19,12 @@ rules:
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
   # Its namespace, the load balancers in front of it, and its measured drain.
-  - {apiGroups: [""], resources: [namespaces, services], verbs: [get, list, watch]}
-  - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [get, list, watch]}
-  - {apiGroups: [cloud.google.com], resources: [backendconfigs], verbs: [get, list, watch]}
-  - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [ingressclassparams], verbs: [get, list, watch]}
-  - {apiGroups: [graceguard.io], resources: [drainprofiles], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [services], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [list, watch]}
+  - {apiGroups: [cloud.google.com], resources: [backendconfigs], verbs: [list, watch]}
+  - {apiGroups: [elbv2.k8s.aws], resources: [ingressclassparams], verbs: [list, watch]}
+  - {apiGroups: [graceguard.io], resources: [drainprofiles], verbs: [list, watch]}
   {{- if $selfManaged }}
   # To publish the CA.
   - apiGroups: [admissionregistration.k8s.io]

@@ -2,8 +2,10 @@
 name: graceguard
 labels:
   {{- include "graceguard.labels" "webhook" | nindent 2 }}
-{{- if .Values.certificate.certManager }}
 annotations:
+  # Otherwise AKS rewrites the namespace selectors, and the next server-side apply conflicts with it.
+  admissions.enforcer/disabled: "true"
+{{- if .Values.certificate.certManager }}
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/graceguard
 {{- end }}
 {{- end }}
@@ -27,7 +29,7 @@ rules:
   {{- end }}
 namespaceSelector:
   matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ .root.Release.Namespace }}]}
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ concat (list "kube-system" .root.Release.Namespace) .root.Values.excludedNamespaces | toJson }}}
 {{- end -}}
 
 apiVersion: admissionregistration.k8s.io/v1

@@ -7,15 +7,43 @@ tests:
     input_series:
       - {series: 'graceguard_certificate_expiry_timestamp_seconds{pod="a"}', values: 9000000x5 stale}
       - {series: 'graceguard_certificate_expiry_timestamp_seconds{pod="b"}', values: 9000000x20 stale}
+      - {series: 'graceguard_caches_synced{pod="a"}', values: 1x5 stale}
+      - {series: 'graceguard_caches_synced{pod="b"}', values: 1x20 stale}
     alert_rule_test:
       - {alertname: GraceguardWebhookDown, eval_time: 24m}
       - alertname: GraceguardWebhookDown
         eval_time: 27m
-        exp_alerts:
+        exp_alerts: &down
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: No graceguard webhook replica is serving.
               description: New pods get no preStop hook, and new enforced workloads and pods in strict namespaces are refused.
+
+  - name: one replica never fills its caches, another has an expired certificate, and observe is well
+    interval: 1m
+    input_series:
+      - {series: 'graceguard_certificate_expiry_timestamp_seconds{pod="a"}', values: 9000000x10}
+      - {series: 'graceguard_caches_synced{pod="a"}', values: 0x10}
+      - {series: 'graceguard_certificate_expiry_timestamp_seconds{pod="b"}', values: 1x10}
+      - {series: 'graceguard_caches_synced{pod="b"}', values: 1x10}
+      - {series: 'graceguard_caches_synced{pod="observe"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: GraceguardWebhookDown, eval_time: 7m, exp_alerts: *down}
+
+  - name: calls fail closed for a moment, and later for long
+    interval: 1m
+    input_series:
+      - {series: 'apiserver_admission_webhook_rejection_count{name="closed.pods.strict.graceguard.io", error_type="calling_webhook_error"}', values: 1x5 4x24 5+1x20}
+      - {series: 'apiserver_admission_webhook_rejection_count{name="closed.pods.strict.graceguard.io", error_type="no_error"}', values: 0+1x50}
+    alert_rule_test:
+      - {alertname: GraceguardWebhookFailingClosed, eval_time: 12m}
+      - alertname: GraceguardWebhookFailingClosed
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical, name: closed.pods.strict.graceguard.io}
+            exp_annotations:
+              summary: The API server keeps failing to call closed.pods.strict.graceguard.io, and refuses the requests.
+              description: Pods in strict namespaces and enforced workloads are blocked. Deleting the webhook configurations lets them through.
 
   - name: calls fail open, for the first time and again
     interval: 1m
@@ -66,11 +94,12 @@ tests:
               description: Renew a mounted certificate. For a self-managed one, the webhook's log says why it was not renewed.
       - {alertname: GraceguardCertificateExpiring, eval_time: 190m}
 
-  - name: one workload stays unprotected, and another is restarted
+  - name: one workload stays unprotected, another is restarted, and a third is in audit
     interval: 1m
     input_series:
-      - {series: 'graceguard_unprotected_pods{namespace="shop", kind="Deployment", workload="api"}', values: 3x30}
-      - {series: 'graceguard_unprotected_pods{namespace="shop", kind="Deployment", workload="web"}', values: 2x10 0x20}
+      - {series: 'graceguard_unprotected_pods{namespace="shop", kind="Deployment", workload="api", audit="false"}', values: 3x30}
+      - {series: 'graceguard_unprotected_pods{namespace="shop", kind="Deployment", workload="web", audit="false"}', values: 2x10 0x20}
+      - {series: 'graceguard_unprotected_pods{namespace="shop", kind="Deployment", workload="new", audit="true"}', values: 3x30}
     alert_rule_test:
       - {alertname: GraceguardUnprotectedPods, eval_time: 10m}
       - alertname: GraceguardUnprotectedPods
