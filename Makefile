@@ -9,11 +9,11 @@ LDFLAGS := -s -w -X graceguard.io/graceguard/internal/cli.linkedVersion=$(VERSIO
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/graceguard .
 
-# -count=1: Go's test cache cannot see the binary and the manifests that the API server tests run.
+# -count=1: Go's test cache cannot see the binary and the manifests that the API server tests run. PACKAGES narrows it.
 .PHONY: test
 test:
 	@hack/control-plane >/dev/null
-	go test -count=1 -timeout 20m ./...
+	go test -count=1 -timeout 20m $(or $(PACKAGES),./...)
 	go test -C hack/image ./...
 
 .PHONY: manifests
@@ -54,7 +54,7 @@ image: dist/linux_$(ARCH)/graceguard
 
 .PHONY: push
 push: $(if $(IMAGE),$(ARCHES:%=dist/linux_%/graceguard))
-	$(if $(IMAGE),,$(error name the image, as in: make push IMAGE=registry.example.com/graceguard:1))
+	$(if $(IMAGE),,$(error name the image, as in: make push IMAGE=registry.example.com/graceguard:v1))
 	$(call image,-arch $(subst $(space),$(comma),$(ARCHES)) -push '$(IMAGE)')
 
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
@@ -62,6 +62,10 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 .PHONY: dist
 dist: $(PLATFORMS:%=dist/%/graceguard)
 	hack/dist '$(VERSION)' $(PLATFORMS)
+
+.PHONY: try-dist
+try-dist:
+	hack/try-dist
 
 # STAY=1 keeps it up until Ctrl-C.
 .PHONY: demo
