@@ -65,17 +65,35 @@ type podSpec struct {
 	ReadinessGates        []corev1.PodReadinessGate `json:"readinessGates"`
 	ShareProcessNamespace *bool                     `json:"shareProcessNamespace"`
 	HostPID               bool                      `json:"hostPID"`
+
+	Volumes     unread `json:"volumes"`
+	Tolerations unread `json:"tolerations"`
+	Affinity    unread `json:"affinity"`
+	Spread      unread `json:"topologySpreadConstraints"`
 }
 
 type container struct {
 	Name          string                         `json:"name"`
 	Command       []string                       `json:"command"`
 	Args          []string                       `json:"args"`
-	Env           []corev1.EnvVar                `json:"env"`
+	Env           []variable                     `json:"env"`
 	Lifecycle     *corev1.Lifecycle              `json:"lifecycle"`
 	RestartPolicy *corev1.ContainerRestartPolicy `json:"restartPolicy"`
 	LivenessProbe probe                          `json:"livenessProbe"`
 	StartupProbe  probe                          `json:"startupProbe"`
+
+	Ports           unread `json:"ports"`
+	Resources       unread `json:"resources"`
+	VolumeMounts    unread `json:"volumeMounts"`
+	ReadinessProbe  unread `json:"readinessProbe"`
+	SecurityContext unread `json:"securityContext"`
+}
+
+// variable says only whether the value comes from elsewhere, since admission can't follow it there.
+type variable struct {
+	Name      string  `json:"name"`
+	Value     string  `json:"value"`
+	ValueFrom *unread `json:"valueFrom"`
 }
 
 type probe struct {
@@ -108,13 +126,24 @@ func (list *containers) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 			return err
 		}
 		*list = append(*list, corev1.Container{
-			Name: c.Name, Command: c.Command, Args: c.Args, Env: c.Env,
+			Name: c.Name, Command: c.Command, Args: c.Args, Env: typedEnv(c.Env),
 			Lifecycle: c.Lifecycle, RestartPolicy: c.RestartPolicy,
 			LivenessProbe: c.LivenessProbe.typed(), StartupProbe: c.StartupProbe.typed(),
 		})
 	}
 	_, err := decoder.ReadToken()
 	return err
+}
+
+func typedEnv(variables []variable) []corev1.EnvVar {
+	env, elsewhere := make([]corev1.EnvVar, len(variables)), new(corev1.EnvVarSource)
+	for i, v := range variables {
+		env[i] = corev1.EnvVar{Name: v.Name, Value: v.Value}
+		if v.ValueFrom != nil {
+			env[i].ValueFrom = elsewhere
+		}
+	}
+	return env
 }
 
 func (p probe) typed() *corev1.Probe {

@@ -2,7 +2,8 @@
 package record
 
 import (
-	"encoding/json"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"graceguard.io/graceguard/internal/annotation"
 )
@@ -16,7 +17,7 @@ const currentVersion = 1
 type Record struct {
 	Version int `json:"v"`
 	// Repaired says that a value which someone wrote was too small.
-	Repaired bool              `json:"repaired,omitempty"`
+	Repaired bool              `json:"repaired,omitzero"`
 	Grace    *Change           `json:"grace,omitempty"`
 	Sleeps   map[string]Change `json:"preStop,omitempty"`
 	// Inputs maps an annotation's short name to its value and source, such as "30s (pod)".
@@ -42,6 +43,6 @@ func Read(annotations map[string]string) (Record, bool) {
 // String is the annotation's value.
 func (r Record) String() string {
 	r.Version = currentVersion
-	text, _ := json.Marshal(r) // Finite numbers and strings always encode.
+	text, _ := json.Marshal(&r, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // Finite numbers and strings always encode.
 	return string(text)
 }
