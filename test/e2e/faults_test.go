@@ -145,7 +145,7 @@ const nextImage = "localhost/graceguard:next"
 
 // upgradeOverlay is the overlay of docs/install.md. The new image is the same program under another name.
 func upgradeOverlay(t *testing.T) string {
-	node.LoadImage(t, node.Image{Name: nextImage, Dir: filepath.Dir(node.Graceguard(t)), Entrypoint: []string{"/graceguard"}})
+	node.LoadImage(t, node.Image{Name: nextImage, Dir: filepath.Dir(node.Graceguard(t)), Entrypoint: []string{"/graceguard"}, User: "65532:65532"})
 	dir := t.TempDir()
 	base, err := filepath.Rel(dir, repo.Path("deploy"))
 	expect.NoError(t, errors.Join(err,

@@ -28,7 +28,8 @@ type Image struct {
 	// Name is such as localhost/fastify:1.
 	Name, Dir  string
 	Entrypoint []string
-	StopSignal string
+	// User is UID:GID. The default is root.
+	User string
 }
 
 // LoadImage makes an image known to the node.
@@ -38,7 +39,7 @@ func LoadImage(t testing.TB, image Image) {
 }
 
 func (i Image) load() error {
-	_, err := cluster(append([]string{"image", "-stop-signal", i.StopSignal, i.Name, i.Dir}, i.Entrypoint...)...)
+	_, err := cluster(append([]string{"image", "-user", i.User, i.Name, i.Dir}, i.Entrypoint...)...)
 	return err
 }
 
