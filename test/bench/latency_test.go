@@ -3,6 +3,8 @@
 package bench
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"testing"
 
@@ -26,9 +28,11 @@ func BenchmarkAddedLatency(b *testing.B) {
 	expect.NoError(b, err)
 	confineGraceguard(b, plane)
 	pids := map[string]int{
-		"graceguard": webhook.PID(),
-		"floor":      register(b, plane, "floor", "/", ""),
-		"stock":      register(b, plane, "stock", "/mutate--v1-pod", "/validate--v1-pod"),
+		"graceguard":   webhook.PID(),
+		"floor":        register(b, plane, "floor", startBaseline(b, plane, "floor"), "/", ""),
+		"floor-again":  register(b, plane, "floor-again", startBaseline(b, plane, "floor"), "/", ""),
+		"floor-record": register(b, plane, "floor-record", startBaseline(b, plane, "floor", "-patch", patchOf(b, plane, webhook)), "/", ""),
+		"stock":        register(b, plane, "stock", startBaseline(b, plane, "stock"), "/mutate--v1-pod", "/validate--v1-pod"),
 	}
 	_, err = plane.Kubectl("", "apply", "-f", repo.Path("test", "bench", "testdata", "cel.yaml"), "-f", repo.Path("test", "bench", "testdata", "cel-jsonpatch.yaml"))
 	expect.NoError(b, err)
@@ -45,11 +49,11 @@ func BenchmarkAddedLatency(b *testing.B) {
 		}
 	}
 	none, floor, ours, cel, celPatch, stock := create("none", "30"), create("floor", "53"), create("graceguard", "53"), create("cel", "53"), create("cel-patch", "53"), create("stock", "53")
-	subjects := []*subject{none, floor, ours, cel, celPatch, stock}
-	interleave(b, 1, 60, subjects...)
+	subjects := []*subject{none, floor, create("floor-again", "53"), create("floor-record", "53"), ours, cel, celPatch, stock}
+	alternate(b, 1000, subjects...)
 	added := func(s *subject) float64 { return s.millis(0.5) - none.millis(0.5) }
 	for _, s := range subjects {
-		b.Logf("%-10s p50 %5.2f ms   p99 %5.2f ms   added %5.2f ms   webhook CPU %4.0f µs   %d creates", s.name, s.millis(0.5), s.millis(0.99), added(s), s.cpuMicros(), len(s.latencies))
+		b.Logf("%-12s p50 %5.2f ms   p99 %5.2f ms   added %5.2f ms   webhook CPU %4.0f µs   %d creates", s.name, s.millis(0.5), s.millis(0.99), added(s), s.cpuMicros(), len(s.latencies))
 	}
 	b.Logf("graceguard adds %.2f times the floor (target: at most 1.15), %.2f times cel and %.2f times cel-patch (target: below 1)",
 		added(ours)/added(floor), added(ours)/added(cel), added(ours)/added(celPatch))
@@ -73,9 +77,20 @@ func confineGraceguard(b *testing.B, plane *controlplane.Plane) {
 	expect.NoError(b, plane.Client.Update(b.Context(), validating))
 }
 
-// register starts a baseline and has the API server call it for pods in its namespace. It returns the process's id.
-func register(b *testing.B, plane *controlplane.Plane, name, mutatePath, validatePath string) int {
-	webhook := startBaseline(b, plane, name)
+// patchOf returns graceguard's patch for the pod, in base64. It adds the applied record to the bare formula.
+func patchOf(b *testing.B, plane *controlplane.Plane, webhook *controlplane.Webhook) string {
+	created, err := createApp(b, plane, "default", "checkout")
+	expect.NoError(b, err)
+	var reply bytes.Buffer
+	review := created.own(capturedReview(b))
+	expect.NoError(b, direct(b, webhook, "graceguard", `"patch":`).post(review, &reply))
+	var answer struct{ Response struct{ Patch string } }
+	expect.NoError(b, json.Unmarshal(reply.Bytes(), &answer))
+	return answer.Response.Patch
+}
+
+// register has the API server call a baseline for pods in its namespace. It returns the process's id.
+func register(b *testing.B, plane *controlplane.Plane, name string, webhook baseline, mutatePath, validatePath string) int {
 	meta, selector := metav1.ObjectMeta{Name: name}, &metav1.LabelSelector{MatchLabels: map[string]string{"subject": name}}
 	rules := []admissionv1.RuleWithOperations{{
 		Operations: []admissionv1.OperationType{admissionv1.Create},

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"graceguard.io/graceguard/test/internal/expect"
 )
 
 // subject is an endpoint under a closed loop of requests.
@@ -103,6 +105,31 @@ func interleave(b *testing.B, concurrency, rounds int, subjects ...*subject) {
 	}
 	if b.Failed() {
 		b.FailNow()
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+// alternate sends one request to each subject, in an order shuffled each round. It resolves smaller differences
+// in latency than slices do, since a slow spell of the machine outlasts a round.
+func alternate(b *testing.B, rounds int, subjects ...*subject) {
+	const warmUp = 100
+	var reply bytes.Buffer
+	for _, s := range subjects {
+		s.await(b)
+	}
+	for round := -warmUp; round < rounds; round++ {
+		for _, i := range rand.Perm(len(subjects)) {
+			s := subjects[i]
+			if round == 0 {
+				s.cpu, s.latencies = -cpuTime(s.pid), nil
+			}
+			sent := time.Now()
+			expect.NoError(b, s.post(s.bodies[0], &reply))
+			s.latencies = append(s.latencies, time.Since(sent))
+		}
+	}
+	for _, s := range subjects {
+		s.cpu += cpuTime(s.pid)
 	}
 	b.ReportMetric(0, "ns/op")
 }

@@ -43,7 +43,7 @@ type baseline struct {
 	ca  []byte
 }
 
-func startBaseline(b *testing.B, plane *controlplane.Plane, name string) baseline {
+func startBaseline(b *testing.B, plane *controlplane.Plane, name string, flags ...string) baseline {
 	program, err := repo.Build("./test/bench/"+name, name)
 	expect.NoError(b, err)
 	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
@@ -53,7 +53,7 @@ func startBaseline(b *testing.B, plane *controlplane.Plane, name string) baselin
 	free, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	expect.NoError(b, err)
 	expect.NoError(b, free.Close())
-	cmd := exec.Command(program, "-cert-dir", dir, "-port", strconv.Itoa(free.Addr().(*net.TCPAddr).Port))
+	cmd := exec.Command(program, append(flags, "-cert-dir", dir, "-port", strconv.Itoa(free.Addr().(*net.TCPAddr).Port))...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+plane.Kubeconfig)
 	expect.NoError(b, cmd.Start())
 	b.Cleanup(func() {

@@ -14,10 +14,11 @@ import (
 	"time"
 )
 
-var patch = base64.StdEncoding.EncodeToString([]byte(
-	`[{"op":"add","path":"/spec/containers/0/lifecycle","value":{"preStop":{"sleep":{"seconds":35}}}},` +
-		`{"op":"add","path":"/spec/containers/1/lifecycle","value":{"preStop":{"sleep":{"seconds":35}}}},` +
-		`{"op":"add","path":"/spec/terminationGracePeriodSeconds","value":53}]`))
+const bareFormula = `[{"op":"add","path":"/spec/containers/0/lifecycle","value":{"preStop":{"sleep":{"seconds":35}}}},` +
+	`{"op":"add","path":"/spec/containers/1/lifecycle","value":{"preStop":{"sleep":{"seconds":35}}}},` +
+	`{"op":"add","path":"/spec/terminationGracePeriodSeconds","value":53}]`
+
+var patch = flag.String("patch", base64.StdEncoding.EncodeToString([]byte(bareFormula)), "the JSON Patch to answer with, in base64")
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
@@ -34,7 +35,7 @@ func mutate(w http.ResponseWriter, r *http.Request) {
 	uid, _, _ := bytes.Cut(rest, []byte(`"`))
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = w.Write([]byte(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":"` +
-		string(uid) + `","allowed":true,"patchType":"JSONPatch","patch":"` + patch + `"}}`))
+		string(uid) + `","allowed":true,"patchType":"JSONPatch","patch":"` + *patch + `"}}`))
 }
 
 func main() {
