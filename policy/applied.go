@@ -42,11 +42,11 @@ func wentUp(change record.Change) bool {
 }
 
 func (e *evaluation) record() string {
-	applied := record.Record{Sleeps: map[string]record.Change{}, Inputs: map[string]string{
-		annotation.Short(annotation.DeregDelay): sourced(e.dereg),
-		annotation.Short(annotation.Margin):     sourced(valueOf(e.settings.margin)),
-		annotation.Short(annotation.Buffer):     sourced(valueOf(e.settings.buffer)),
-		annotation.Short(annotation.Mode):       e.settings.mode,
+	applied := record.Record{Sleeps: map[string]record.Change{}, Inputs: record.Inputs{
+		DeregDelay: sourced(e.dereg),
+		Margin:     sourced(valueOf(e.settings.margin)),
+		Buffer:     sourced(valueOf(e.settings.buffer)),
+		Mode:       e.settings.mode,
 	}}
 	if e.plan.grace != e.writtenGrace {
 		applied.Grace = &record.Change{From: new(float64(e.writtenGrace)), To: e.plan.grace}
@@ -69,7 +69,7 @@ func (e *evaluation) record() string {
 		}
 		applied.Repaired = applied.Repaired || c.hasHook && c.sleep > 0 || e.graceIsSet() && e.graceShortfall(c) > 0
 	}
-	applied.Inputs[annotation.Short(annotation.DrainP99)] = sourced(slowest)
+	applied.Inputs.DrainP99 = sourced(slowest)
 	return applied.String()
 }
 

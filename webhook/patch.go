@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
 
@@ -14,10 +15,12 @@ import (
 
 // operation is a JSON Patch "add", which also replaces a member that exists.
 type operation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value"`
+	Op    string         `json:"op"`
+	Path  string         `json:"path"`
+	Value jsontext.Value `json:"value"`
 }
+
+func add(path, value string) operation { return operation{"add", path, jsontext.Value(value)} }
 
 var recordPath = "/metadata/annotations/" + strings.ReplaceAll(annotation.Applied, "/", "~1")
 
@@ -30,14 +33,17 @@ func patchFor(pod *corev1.PodTemplateSpec, result *policy.Result) ([]byte, error
 		}
 	}
 	if result.SetGrace {
-		operations = append(operations, operation{"add", "/spec/terminationGracePeriodSeconds", result.GraceSeconds})
+		operations = append(operations, add("/spec/terminationGracePeriodSeconds", strconv.FormatInt(result.GraceSeconds, 10)))
 	}
+	record, err := jsontext.AppendQuote(nil, result.Record)
 	switch {
+	case err != nil:
+		return nil, err
 	case !hasRoom(pod.Annotations, result.Record):
 	case pod.Annotations == nil:
-		operations = append(operations, operation{"add", "/metadata/annotations", map[string]string{annotation.Applied: result.Record}})
+		operations = append(operations, add("/metadata/annotations", `{"`+annotation.Applied+`":`+string(record)+`}`))
 	default:
-		operations = append(operations, operation{"add", recordPath, result.Record})
+		operations = append(operations, add(recordPath, string(record)))
 	}
 	return json.Marshal(operations)
 }
@@ -52,13 +58,14 @@ func hasRoom(annotations map[string]string, record string) bool {
 }
 
 func setSleep(container string, lifecycle *corev1.Lifecycle, seconds int64) operation {
-	hook := &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: seconds}}
+	number := strconv.FormatInt(seconds, 10)
+	hook := `{"sleep":{"seconds":` + number + `}}`
 	switch {
 	case lifecycle == nil:
-		return operation{"add", container + "/lifecycle", &corev1.Lifecycle{PreStop: hook}}
+		return add(container+"/lifecycle", `{"preStop":`+hook+`}`)
 	case lifecycle.PreStop == nil || lifecycle.PreStop.Sleep == nil:
-		return operation{"add", container + "/lifecycle/preStop", hook}
+		return add(container+"/lifecycle/preStop", hook)
 	default:
-		return operation{"add", container + "/lifecycle/preStop/sleep/seconds", seconds}
+		return add(container+"/lifecycle/preStop/sleep/seconds", number)
 	}
 }

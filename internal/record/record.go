@@ -20,8 +20,16 @@ type Record struct {
 	Repaired bool              `json:"repaired,omitzero"`
 	Grace    *Change           `json:"grace,omitempty"`
 	Sleeps   map[string]Change `json:"preStop,omitempty"`
-	// Inputs maps an annotation's short name to its value and source, such as "30s (pod)".
-	Inputs map[string]string `json:"inputs,omitempty"`
+	Inputs   Inputs            `json:"inputs,omitzero"`
+}
+
+// Inputs holds each number with its source, such as "30s (pod)", and the mode.
+type Inputs struct {
+	Buffer     string `json:"buffer,omitzero"`
+	DeregDelay string `json:"dereg-delay,omitzero"`
+	DrainP99   string `json:"drain-p99,omitzero"`
+	Margin     string `json:"margin,omitzero"`
+	Mode       string `json:"mode,omitzero"`
 }
 
 // Change is a number of seconds before and after admission. From is nil where there was no hook.
