@@ -91,7 +91,7 @@ runtimes:
 	$(MAKE) -C test/services
 	go test -tags runtimes -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' ./test/runtimes
 
-# Linux only. It wants a quiet machine, and about 10 minutes. RUN=MutatingCall chooses benchmarks.
+# Linux only. It wants a quiet machine, and about 15 minutes. RUN=MutatingCall chooses benchmarks.
 .PHONY: bench
 bench:
 	go test -tags bench -timeout 40m -v -run '^$$' -bench '$(or $(RUN),.)' -benchtime 1x ./test/bench
