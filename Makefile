@@ -75,7 +75,7 @@ demo:
 	@go build -ldflags '-s -w' -o bin/test/demo ./test/demo
 	@bin/test/demo $(if $(STAY),-stay=$(STAY))
 
-MODULES := ./ $(dir $(wildcard hack/*/go.mod test/*/go.mod))
+MODULES := . hack/image
 TAGS = $(shell sed -n 's/ *build-tags: \[\(.*\)\]/\1/p' .golangci.yml | tr -d ' ')
 
 .PHONY: lint

@@ -1,8 +1,12 @@
+// This pins etcd. Debian's and conda-forge's builds are too old to report watch progress,
+// which the API server needs to start a watch promptly.
 module graceguard.io/graceguard/hack/etcd
 
 go 1.26.0
 
-require go.etcd.io/etcd/server/v3 v3.6.17
+tool go.etcd.io/etcd/server/v3
+
+require go.etcd.io/etcd/server/v3 v3.6.17 // indirect
 
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
