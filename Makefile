@@ -75,7 +75,8 @@ demo:
 	@go build -ldflags '-s -w' -o bin/test/demo ./test/demo
 	@bin/test/demo $(if $(STAY),-stay=$(STAY))
 
-MODULES := . hack/image
+# hack/etcd only pins a version, and has no code.
+MODULES := ./ $(filter-out hack/etcd/,$(dir $(wildcard hack/*/go.mod test/*/go.mod)))
 TAGS = $(shell sed -n 's/ *build-tags: \[\(.*\)\]/\1/p' .golangci.yml | tr -d ' ')
 
 .PHONY: lint
