@@ -38,7 +38,6 @@ func run(args []string) error {
 	push := flags.Bool("push", false, "push the image to the registry in its name")
 	arch := flags.String("arch", runtime.GOARCH, "the architecture; with -push, a comma-separated list")
 	flags.StringVar(&config.User, "user", "", "the `UID:GID` to run as")
-	flags.StringVar(&config.StopSignal, "stop-signal", "", "the `signal` to send in place of SIGTERM")
 	_ = flags.Parse(args) // It exits on an error.
 	if flags.NArg() < 3 || *push == (*archive != "") {
 		return errors.New("give -o FILE or -push, then NAME DIR ENTRYPOINT")
