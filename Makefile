@@ -19,7 +19,7 @@ test:
 
 # The packages that run goroutines, or that are shared between them. The race detector needs a C compiler.
 CONCURRENT := ./webhook ./internal/gather ./internal/gather/informer ./internal/server/... ./internal/termination \
-	./internal/spec/routes ./internal/spec/shell ./internal/command/verify/load ./internal/command/rollout
+	./internal/gather/routes ./internal/spec/shell ./internal/command/verify/load ./internal/command/rollout
 
 bin/test/race/graceguard: FORCE
 	CGO_ENABLED=1 go build -race -o $@ .
@@ -85,7 +85,7 @@ dist/%/graceguard: FORCE
 
 # The witness runs only in pods, so it is in the image and not in the archives.
 dist/%/witness: FORCE
-	GOOS=linux GOARCH=$(word 2,$(subst _, ,$*)) go build -ldflags '-s -w' -o $@ ./internal/termination/witness/program
+	GOOS=linux GOARCH=$(word 2,$(subst _, ,$*)) go build -ldflags '-s -w' -o $@ ./cmd/witness
 
 .PHONY: FORCE
 FORCE:

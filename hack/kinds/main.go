@@ -14,7 +14,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"graceguard.io/graceguard/api/v1alpha1"
-	"graceguard.io/graceguard/internal/spec/routes"
+	"graceguard.io/graceguard/internal/gather/routes"
 	"graceguard.io/graceguard/internal/spec/workload"
 )
 

@@ -13,8 +13,8 @@ import (
 	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/internal/gather/drainprofile"
 	"graceguard.io/graceguard/internal/gather/informer"
+	"graceguard.io/graceguard/internal/gather/routes"
 	"graceguard.io/graceguard/internal/gather/shutdownpolicy"
-	"graceguard.io/graceguard/internal/spec/routes"
 	"graceguard.io/graceguard/internal/spec/workload"
 	"graceguard.io/graceguard/policy"
 )

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"graceguard.io/graceguard/config"
-	"graceguard.io/graceguard/internal/spec/routes"
+	"graceguard.io/graceguard/internal/gather/routes"
 	"graceguard.io/graceguard/internal/spec/workload"
 	"graceguard.io/graceguard/policy"
 )

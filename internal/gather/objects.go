@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"graceguard.io/graceguard/internal/gather/field"
 	"graceguard.io/graceguard/internal/gather/manifest"
-	"graceguard.io/graceguard/internal/spec/field"
 	"graceguard.io/graceguard/internal/spec/workload"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/config"
+	"graceguard.io/graceguard/internal/gather/field"
 	"graceguard.io/graceguard/internal/spec/annotation"
-	"graceguard.io/graceguard/internal/spec/field"
 	"graceguard.io/graceguard/policy"
 )
 

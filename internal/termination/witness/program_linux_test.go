@@ -162,7 +162,7 @@ func publicDir(t *testing.T) string {
 
 func buildProgram(t *testing.T) string {
 	program := filepath.Join(publicDir(t), "witness")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w -X main.messagePath=message", "-o", program, "./program").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w -X main.messagePath=message", "-o", program, "graceguard.io/graceguard/cmd/witness").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return program

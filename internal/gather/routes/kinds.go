@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"graceguard.io/graceguard/internal/gather/field"
 	"graceguard.io/graceguard/internal/spec/annotation"
-	"graceguard.io/graceguard/internal/spec/field"
 )
 
 // Kinds lists what to watch or list in a cluster. A new route source is one row here, and its parser.

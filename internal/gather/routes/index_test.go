@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"graceguard.io/graceguard/internal/spec/routes"
+	"graceguard.io/graceguard/internal/gather/routes"
 	"graceguard.io/graceguard/policy"
 )
 

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	lb "graceguard.io/graceguard/internal/spec/routes"
+	lb "graceguard.io/graceguard/internal/gather/routes"
 	"graceguard.io/graceguard/policy"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"graceguard.io/graceguard/internal/spec/routes"
+	"graceguard.io/graceguard/internal/gather/routes"
 )
 
 const gatewayAPI = "gateway.networking.k8s.io/v1"
