@@ -26,7 +26,7 @@ const (
 	Nothing Kind = "nothing"
 )
 
-// Reason says why a reading is Nothing. There are few of them, so they can label a metric.
+// Reason says why a reading's kind is Nothing, or its outcome Unknown. There are few of them, so they can label a metric.
 type Reason string
 
 // The reasons.
@@ -41,6 +41,7 @@ const (
 	BehindProxy      Reason = "behind-proxy"
 	OtherPorts       Reason = "other-ports"
 	NoOtherPod       Reason = "no-other-pod"
+	OldWitness       Reason = "old-witness"
 	BadArguments            = Reason(protocol.BadArguments)
 	NoSockDiag              = Reason(protocol.NoSockDiag)
 	NoCounters              = Reason(protocol.NoCounters)
@@ -62,6 +63,7 @@ var explanations = map[Reason]string{
 		"the witness cannot tell whether they came on new or on open connections",
 	OtherPorts:   "many short connections go to another port of the pod, and the witness cannot tell them from traffic",
 	NoOtherPod:   "no other pod could take the requests, so they came until the app stopped, whatever the delay is",
+	OldWitness:   "the witness is from a graceguard release that does not count losses",
 	BadArguments: "the witness did not understand its arguments; its image may be from another graceguard release",
 	NoSockDiag:   "the node does not let the witness list the pod's sockets (sock_diag), as is usual in a sandbox such as gVisor",
 	NoCounters:   "the node does not let the witness read the pod's TCP counters in /proc/net",
@@ -83,13 +85,20 @@ type Reading struct {
 	OpenOnly bool
 	// Reason is set if the kind is Nothing.
 	Reason Reason
+	// Thin is when the last arrival came that the pod's probes cannot account for, or 0. If it is later than Delay, those
+	// arrivals were too thin to count as traffic: they may be a slow load balancer's requests, and they may be scrapes.
+	Thin time.Duration
+	// Rate is the pod's requests a second just before the deletion, without its probes. It is 0 if it is not known.
+	Rate float64
+	// Losses is what the termination lost. It does not depend on the kind.
+	Losses Losses
 }
 
 // WithNoOtherPod is the reading of a pod whose workload had no other pod to take its requests. kube-proxy then goes on
 // using the terminating one, so a lower bound would follow the hold and lengthen it at every rollout.
 func (r Reading) WithNoOtherPod() Reading {
 	if r.Kind == LowerBound {
-		return Reading{Kind: Nothing, Reason: NoOtherPod, Refused: r.Refused}
+		r.Kind, r.Reason, r.Delay, r.Thin = Nothing, NoOtherPod, 0, 0
 	}
 	return r
 }
@@ -120,12 +129,14 @@ func Read(pod *corev1.Pod) Reading {
 			reason = EndedEarly
 		default:
 			if message, valid := protocol.Decode(state.Terminated.Message); valid && message.Problem == "" {
-				return interpret(message, &pod.Spec)
+				reading := interpret(message, &pod.Spec)
+				reading.Losses = Losses{Outcome: Unknown, Reason: OldWitness}
+				return reading
 			}
 			reason = whyEnded(state.Terminated)
 		}
 	}
-	return Reading{Kind: Nothing, Reason: reason}
+	return Reading{Kind: Nothing, Reason: reason, Losses: Losses{Outcome: Unknown, Reason: reason}}
 }
 
 // appStartedAfter says that one of the pod's containers has started since a witness ended. When a node restarts, the kubelet

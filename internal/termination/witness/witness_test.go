@@ -61,7 +61,11 @@ func TestRead(t *testing.T) {
 		"text after the message":             {steady(`"listened":10000`) + "}", nothing(BadMessage)},
 		"too long":                           {steady(`"listened":10000`) + strings.Repeat(" ", protocol.MaxMessageBytes), nothing(BadMessage)},
 	} {
-		if got := Read(endedWith(test.message, 10*second)); got != test.want || (got.Reason.Explain() == "") != (got.Kind != Nothing) {
+		got := Read(endedWith(test.message, 10*second))
+		if got.Losses.Outcome != Unknown || got.Losses.Reason.Explain() == "" {
+			t.Errorf("%s: got %+v, want unknown losses and their reason", name, got.Losses)
+		}
+		if got.Losses = (Losses{}); got != test.want || (got.Reason.Explain() == "") != (got.Kind != Nothing) {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}
 	}

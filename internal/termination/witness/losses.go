@@ -1,0 +1,68 @@
+package witness
+
+import "time"
+
+// Outcome says whether a termination lost requests, as far as its witness could tell. The values are stored and printed.
+type Outcome string
+
+// The outcomes, worst first.
+const (
+	// Lost means that at least one request was surely refused, cut or reset.
+	Lost Outcome = "lost"
+	// AtRisk means that the app refused or closed connections, and the witness cannot tell whether a request suffered.
+	AtRisk Outcome = "at-risk"
+	// Unknown means that there was no witness, or that it could not see.
+	Unknown Outcome = "unknown"
+	// Clean means that a witness saw the whole termination, and no sign of a loss.
+	Clean Outcome = "clean"
+)
+
+// Cause is a way in which requests are lost. The values are stored, printed and used as metric labels.
+type Cause string
+
+// The causes.
+const (
+	// Refused means that new connections came after the app had stopped listening.
+	Refused Cause = "refused"
+	// Cut means that the app ended connections on which a request was unanswered.
+	Cut Cause = "cut"
+	// Reset means that requests met a kept-alive connection which the app had closed.
+	Reset Cause = "reset"
+)
+
+// Causes lists every cause.
+var Causes = []Cause{Refused, Cut, Reset}
+
+// Loss is what a witness saw of one cause. It is zero if there was no sign of it.
+type Loss struct {
+	// Count is the number of requests that were surely lost. The true number may be higher.
+	Count int
+	// Seen says that requests were lost in this way or, with a Count of 0, that some may have been.
+	Seen bool
+	// First and Last say when. Like Reading.Delay, they count from when the kubelet began to stop the pod.
+	First, Last time.Duration
+}
+
+// Losses is what one termination lost.
+type Losses struct {
+	Outcome Outcome
+	// Reason is set if the outcome is Unknown.
+	Reason              Reason
+	Refused, Cut, Reset Loss
+}
+
+// Of returns the loss from one cause.
+func (l Losses) Of(cause Cause) Loss {
+	switch cause {
+	case Refused:
+		return l.Refused
+	case Cut:
+		return l.Cut
+	case Reset:
+		return l.Reset
+	}
+	return Loss{}
+}
+
+// Count is the number of requests that were surely lost. It is above 0 exactly if the outcome is Lost.
+func (l Losses) Count() int { return l.Refused.Count + l.Cut.Count + l.Reset.Count }
