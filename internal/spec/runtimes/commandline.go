@@ -124,10 +124,10 @@ func flagValue(words []setting, flags ...string) setting {
 	return setting{}
 }
 
-// program finds a program's name among the words, and gives it with the words after it.
-func program(words []setting, name string) []setting {
+// startingAt finds one of the names among the words, and gives it with the words after it.
+func startingAt(words []setting, names ...string) []setting {
 	for i, word := range words {
-		if path.Base(word.text) == name {
+		if slices.Contains(names, path.Base(word.text)) {
 			return words[i:]
 		}
 	}

@@ -50,7 +50,7 @@ func (o *option) find(c *corev1.Container) (value setting, isDefault bool) {
 	switch {
 	case o.program != "" && mentions(c, o.program):
 		words := commandLine(c)
-		if own = program(words, o.program); own == nil && isEntryPoint {
+		if own = startingAt(words, o.program); own == nil && isEntryPoint {
 			own = words
 		}
 	case o.program != "" && isEntryPoint, o.program == "" && mentions(c, o.flags[0]):

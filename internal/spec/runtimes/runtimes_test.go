@@ -111,23 +111,26 @@ func TestTimeouts(t *testing.T) {
 func TestRead(t *testing.T) {
 	const web, secure = "--entryPoints.web.transport.lifeCycle.", "--entrypoints.websecure.transport.lifecycle."
 	for spec, want := range map[string]string{
-		" -- bundle|exec|sidekiq|-t|600":                                           "Sidekiq - 10m0s",
-		" -- sh|-c|exec bin/sidekiq -t90 -q mail":                                  "Sidekiq - 1m30s",
-		" -- bundle|exec|sidekiq":                                                  "Sidekiq - 25s by default",
-		" -- sidekiq|-C|config/jobs.yml":                                           " - -",
-		" -- docker|run|-t|5":                                                      " - -",
-		"WEB_CONCURRENCY=2 -- bundle|exec|puma":                                    "Puma - 30s by default",
-		" -- puma|-t|5":                                                            " - -",
-		" -- celery|worker":                                                        " - -",
-		"REMAP_SIGTERM=SIGQUIT -- celery|worker":                                   "Celery - 0s by default",
-		"SERVER_SHUTDOWN=graceful":                                                 "Spring Boot - 30s by default",
-		"SPRING_PROFILES_ACTIVE=prod":                                              "Spring Boot - 30s by default",
-		"SPRING_PROFILES_ACTIVE=a|SERVER_SHUTDOWN=immediate":                       " - -",
-		"QUARKUS_SHUTDOWN_TIMEOUT=PT20S|QUARKUS_SHUTDOWN_DELAY=9":                  "Quarkus - 20s",
-		"QUARKUS_SHUTDOWN_DELAY=9|JAVA_OPTS=-Dquarkus.shutdown.delay-enabled=true": "Quarkus 9s -",
-		" --  -- --wait-before-shutdown=40|--shutdown-timeout|1m":                  "HAProxy Ingress 40s 1m0s",
-		" -- app|--shutdown-timeout=1m":                                            " - -",
-		" --  -- /nginx-ingress-controller|--shutdown-grace-period=65":             "ingress-nginx 1m5s -",
+		" -- bundle|exec|sidekiq|-t|600":                                                            "Sidekiq - 10m0s",
+		" -- sh|-c|exec bin/sidekiq -t90 -q mail":                                                   "Sidekiq - 1m30s",
+		" -- bundle|exec|sidekiq":                                                                   "Sidekiq - 25s by default",
+		" -- sidekiq|-C|config/jobs.yml":                                                            " - -",
+		" -- docker|run|-t|5":                                                                       " - -",
+		"WEB_CONCURRENCY=2 -- bundle|exec|puma":                                                     "Puma - 30s by default",
+		" -- puma|-t|5":                                                                             " - -",
+		" -- celery|worker":                                                                         " - -",
+		"REMAP_SIGTERM=SIGQUIT -- celery|worker":                                                    "Celery - 0s by default",
+		"SERVER_SHUTDOWN=graceful":                                                                  "Spring Boot - 30s by default",
+		"SPRING_PROFILES_ACTIVE=prod":                                                               "Spring Boot - 30s by default",
+		"SPRING_PROFILES_ACTIVE=a|SERVER_SHUTDOWN=immediate":                                        " - -",
+		"QUARKUS_SHUTDOWN_TIMEOUT=PT20S|QUARKUS_SHUTDOWN_DELAY=9":                                   "Quarkus 9s 20s",
+		"QUARKUS_SHUTDOWN_DELAY=9|JAVA_OPTS=-Dquarkus.shutdown.delay-enabled=true":                  "Quarkus 9s -",
+		" --  -- --wait-before-shutdown=40|--shutdown-timeout|1m":                                   "HAProxy Ingress 40s 1m0s",
+		" --  -- --wait-before-shutdown=4|--master-worker|--shutdown-timeout=1m":                    "HAProxy Ingress 4s 20s by default",
+		" --  -- --wait-before-shutdown=4|--haproxy-grace-period=50s|--shutdown-timeout=1m":         "HAProxy Ingress 4s 50s",
+		" --  -- --wait-before-shutdown=4|--master-worker|--master-socket=/s|--shutdown-timeout=1m": "HAProxy Ingress 4s 1m0s",
+		" -- app|--shutdown-timeout=1m":                                                             " - -",
+		" --  -- /nginx-ingress-controller|--shutdown-grace-period=65":                              "ingress-nginx 1m5s -",
 
 		" --  -- --entryPoints.web.address=:80": "Traefik - 10s by default",
 		" --  -- " + web + "requestAcceptGraceTimeout=70s|" + web + "graceTimeOut|30|--entryPoints.metrics.address=:9100": "Traefik 1m10s 30s",
@@ -150,6 +153,57 @@ func TestRead(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%q: got %q, want %q", spec, got, want)
+		}
+	}
+}
+
+func TestOnlyAWaitThatHasEffectIsSure(t *testing.T) {
+	const (
+		flag     = " --  -- --entrypoints.web.transport.lifecycle.requestacceptgracetimeout=40s"
+		variable = "TRAEFIK_ENTRYPOINTS_WEB_TRANSPORT_LIFECYCLE_REQUESTACCEPTGRACETIMEOUT=40s"
+		nginx    = " --  -- /nginx-ingress-controller|--shutdown-grace-period=40"
+	)
+	mount := func(path string) func(*corev1.Container) {
+		return func(c *corev1.Container) { c.VolumeMounts = []corev1.VolumeMount{{MountPath: path}} }
+	}
+	for name, test := range map[string]struct {
+		image, spec string
+		change      func(*corev1.Container)
+		want        string
+	}{
+		"Quarkus's flag at run time": {"orders", "QUARKUS_SHUTDOWN_DELAY_ENABLED=true|QUARKUS_SHUTDOWN_DELAY=40s", nil, "unsure"},
+		"Quarkus's flag unseen":      {"orders", "QUARKUS_SHUTDOWN_DELAY=40s", nil, "unsure"},
+		"Traefik's flags":            {"traefik:v3.5", flag, nil, "sure"},
+		"Traefik's chart":            {"docker.io/traefik:v3.5@sha256:00", flag, mount("/data"), "sure"},
+		"Traefik's variables":        {"mirror.example.com:5000/library/traefik", variable, nil, "sure"},
+		"a flag hides variables":     {"traefik", variable + " --  -- --providers.kubernetesingress", nil, "none"},
+		"a mounted file":             {"traefik", flag, mount("/etc/traefik/traefik.yml"), "unsure"},
+		"a mounted folder":           {"traefik", flag, mount("/etc/traefik/"), "unsure"},
+		"a file in the root":         {"traefik", flag, mount("/traefik.toml"), "unsure"},
+		"a file in the home":         {"traefik", flag, mount("/root/.config"), "unsure"},
+		"a folder of routes":         {"traefik", flag, mount("/etc/traefik/dynamic"), "sure"},
+		"another image":              {"example.com/edge/traefik:1", flag, nil, "unsure"},
+		"a working directory":        {"traefik", flag, func(c *corev1.Container) { c.WorkingDir = "/config" }, "unsure"},
+		"envFrom":                    {"traefik", variable, func(c *corev1.Container) { c.EnvFrom = make([]corev1.EnvFromSource, 1) }, "unsure"},
+		"a hidden flag":              {"traefik", flag + "|$(MORE)", nil, "unsure"},
+		"HAProxy Ingress":            {"quay.io/jcmoraisjr/haproxy-ingress", " --  -- --wait-before-shutdown=40", nil, "sure"},
+		"its flag in another app":    {"orders", " --  -- --wait-before-shutdown=40", nil, "unsure"},
+		"ingress-nginx":              {"controller", nginx + "|--publish-service=$(POD_NAMESPACE)/edge", nil, "sure"},
+		"a script":                   {"controller", " -- sh|-c|test -f /a && exec /nginx-ingress-controller --shutdown-grace-period=40", nil, "unsure"},
+		"another signal":             {"controller", nginx, func(c *corev1.Container) { c.Lifecycle = &corev1.Lifecycle{StopSignal: new(corev1.SIGQUIT)} }, "unsure"},
+	} {
+		c := container(test.spec)
+		if c.Image = test.image; test.change != nil {
+			test.change(c)
+		}
+		got := "none"
+		if shutdown := runtimes.Read(c); shutdown.WaitIsSure {
+			got = "sure"
+		} else if shutdown.Wait.Found {
+			got = "unsure"
+		}
+		if got != test.want {
+			t.Errorf("%s: got %s, want %s", name, got, test.want)
 		}
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"graceguard.io/graceguard/internal/spec/podenv"
+	"graceguard.io/graceguard/internal/spec/shell"
 )
 
 // Shutdown is what an app's own settings say about the time after its stop signal.
@@ -14,6 +17,8 @@ type Shutdown struct {
 	Runtime string
 	// Wait is how long the app goes on serving after the signal. Timeout limits the drain that follows.
 	Wait, Timeout Timeout
+	// WaitIsSure says that nothing out of sight can keep Wait from having effect. Only then may it stand in for a hold.
+	WaitIsSure bool
 }
 
 // The runtimes that have a rule of their own.
@@ -28,6 +33,8 @@ const (
 type row struct {
 	runtime       string
 	wait, timeout func(*corev1.Container) Timeout
+	// obeysWait says that the program surely reads the wait that the spec shows. Without it, no wait is sure.
+	obeysWait func(*corev1.Container) bool
 }
 
 // table has a row for each runtime whose shutdown settings can be read from a container's spec.
@@ -60,26 +67,20 @@ var table = []row{
 		name: "Celery's worker_soft_shutdown_timeout", parse: wholeSeconds, program: "celery",
 		when: func(c *corev1.Container) bool { return fromEnv(c, "REMAP_SIGTERM").text == "SIGQUIT" }, byDefault: "0", configFlags: []string{"--config"},
 	}).read},
-	{runtime: "Quarkus", wait: quarkusOption("quarkus.shutdown.delay", hasQuarkusDelay).read, timeout: quarkusOption("quarkus.shutdown.timeout", nil).read},
+	// Quarkus waits only if the image was built with quarkus.shutdown.delay-enabled, which no spec can turn on or prove.
+	{runtime: "Quarkus", wait: quarkusOption("quarkus.shutdown.delay").read, timeout: quarkusOption("quarkus.shutdown.timeout").read},
 	{
-		runtime: "Traefik",
+		runtime: "Traefik", obeysWait: traefikReadsTheSpec,
 		wait:    func(c *corev1.Container) Timeout { wait, _ := readTraefik(c); return wait },
 		timeout: func(c *corev1.Container) Timeout { _, timeout := readTraefik(c); return timeout },
 	},
-	{runtime: "HAProxy Ingress", wait: (&option{
+	{runtime: "HAProxy Ingress", obeysWait: isHAProxyIngress, timeout: haproxyIngressTimeout, wait: (&option{
 		name: "HAProxy Ingress's --wait-before-shutdown", parse: ParseDuration, flags: []string{"--wait-before-shutdown"},
-	}).read, timeout: (&option{
-		name: "HAProxy Ingress's --shutdown-timeout", parse: ParseDuration, flags: []string{"--shutdown-timeout"},
-		when: func(c *corev1.Container) bool {
-			return imageMentions(c, "haproxy-ingress") || mentions(c, "--wait-before-shutdown")
-		},
 	}).read},
 	// The stock hook of ingress-nginx sends the signal itself, and the wait then counts as part of that hook.
-	{runtime: "ingress-nginx", wait: (&option{
+	{runtime: "ingress-nginx", obeysWait: isIngressNginx, wait: (&option{
 		name: "ingress-nginx's --shutdown-grace-period", parse: wholeSeconds, flags: []string{"--shutdown-grace-period"},
-		when: func(c *corev1.Container) bool {
-			return mentions(c, "nginx-ingress-controller") && !hookMentions(c, "wait-shutdown")
-		},
+		when: func(c *corev1.Container) bool { return isIngressNginx(c) && !hookMentions(c, "wait-shutdown") },
 	}).read},
 }
 
@@ -89,19 +90,27 @@ func hasPumaWorkers(c *corev1.Container) bool {
 }
 
 // quarkusOption reads a property from a -D flag or from the variable that is named after it.
-func quarkusOption(property string, when func(*corev1.Container) bool) *option {
+func quarkusOption(property string) *option {
 	return &option{
-		name: property, parse: ParseDuration, when: when, flags: []string{"-D" + property},
+		name: property, parse: ParseDuration, flags: []string{"-D" + property},
 		flagVariables: []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPTS", "JAVA_OPTS_APPEND"},
 		variables:     []string{strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(property))},
 	}
 }
 
-var quarkusDelayEnabled = quarkusOption("quarkus.shutdown.delay-enabled", nil)
+func isIngressNginx(c *corev1.Container) bool { return mentions(c, "nginx-ingress-controller") }
 
-func hasQuarkusDelay(c *corev1.Container) bool {
-	value, _ := quarkusDelayEnabled.find(c)
-	return value.text == "true"
+// startsAsWritten says that the program gets the very words that the spec shows, and then the usual stop signal.
+// A script may choose between commands, and a hidden word may be a flag that overrides another.
+func startsAsWritten(c *corev1.Container) bool {
+	words := slices.Concat(c.Command, c.Args)
+	if len(words) > maxWords || c.Lifecycle != nil && c.Lifecycle.StopSignal != nil && *c.Lifecycle.StopSignal != corev1.SIGTERM {
+		return false
+	}
+	return !slices.ContainsFunc(words, func(word string) bool {
+		flag, _, _ := strings.Cut(podenv.Expand(word, c.Env), "=")
+		return shell.Is(word) || !podenv.Known(flag)
+	})
 }
 
 func hookMentions(c *corev1.Container, word string) bool {
@@ -120,6 +129,7 @@ func Read(c *corev1.Container) (found Shutdown) {
 			shutdown.Timeout = row.timeout(c)
 		}
 		if shutdown.Wait.Written() || shutdown.Timeout.Written() {
+			shutdown.WaitIsSure = shutdown.Wait.Written() && row.obeysWait != nil && startsAsWritten(c) && row.obeysWait(c)
 			return shutdown
 		}
 		if shutdown.Timeout.Found && found.Runtime == "" {

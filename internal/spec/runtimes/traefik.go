@@ -2,6 +2,7 @@ package runtimes
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +43,8 @@ func readTraefik(c *corev1.Container) (wait, timeout Timeout) {
 
 type entryPoint struct{ first, wait, timeout setting }
 
-// traefikEntryPoints reads flags or else environment variables. Traefik uses only one source, and a file before either.
+// traefikEntryPoints reads flags or else environment variables. Traefik uses only the first source that it finds:
+// a file, then flags, however few, then the environment.
 func traefikEntryPoints(c *corev1.Container) map[string]entryPoint {
 	var entryPoints map[string]entryPoint
 	add := func(key string, value setting) {
@@ -70,7 +72,7 @@ func traefikEntryPoints(c *corev1.Container) map[string]entryPoint {
 				add(key, flagValue(words[i:min(i+2, len(words))], flag))
 			}
 		}
-	} else {
+	} else if !mentions(c, "--") {
 		for i := range c.Env[:min(len(c.Env), maxWords)] {
 			if key, ok := strings.CutPrefix(c.Env[i].Name, "TRAEFIK_ENTRYPOINTS_"); ok {
 				add(strings.ToLower(strings.ReplaceAll(key, "_", ".")), fromEnv(c, c.Env[i].Name))
@@ -81,4 +83,22 @@ func traefikEntryPoints(c *corev1.Container) map[string]entryPoint {
 		return nil
 	}
 	return entryPoints
+}
+
+// traefikImages are the endings of the project's own image names. Any other image may hold a config file.
+var traefikImages = []string{"/docker.io/traefik", "/library/traefik", "/traefik/traefik", "/rancher/mirrored-library-traefik"}
+
+// traefikReadsTheSpec says that no config file hides the spec's settings, and that no source out of sight adds an entry point.
+// Traefik looks for a file in /etc/traefik, $XDG_CONFIG_HOME, $HOME/.config and the working directory, with no flag that says so.
+func traefikReadsTheSpec(c *corev1.Container) bool {
+	image, _, _ := strings.Cut(c.Image, "@")
+	registry, name := path.Split(image)
+	name, _, _ = strings.Cut(name, ":")
+	isStock := registry+name == "traefik" ||
+		slices.ContainsFunc(traefikImages, func(ending string) bool { return strings.HasSuffix("/"+registry+name, ending) })
+	movesTheSearch := c.WorkingDir != "" || len(c.EnvFrom) > 0 || fromEnv(c, "HOME").found() || fromEnv(c, "XDG_CONFIG_HOME").found()
+	return isStock && !movesTheSearch && !slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool {
+		at := path.Clean("/" + mount.MountPath)
+		return strings.HasPrefix(path.Base(at), "traefik.") || path.Base(at) == ".config" || slices.Contains([]string{"/", "/etc", "/etc/traefik", "/root"}, at)
+	})
 }
