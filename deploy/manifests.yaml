@@ -676,9 +676,10 @@ rules:
   - {apiGroups: ["batch"], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
   - {apiGroups: ["cloud.google.com"], resources: [backendconfigs], verbs: [list, watch]}
+  - {apiGroups: ["eks.amazonaws.com"], resources: [targetgroupbindings], verbs: [list, watch]}
   - {apiGroups: ["elbv2.k8s.aws"], resources: [ingressclassparams, targetgroupbindings], verbs: [list, watch]}
   - {apiGroups: ["gateway.k8s.aws"], resources: [targetgroupconfigurations, loadbalancerconfigurations], verbs: [list, watch]}
-  - {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes, grpcroutes, gateways, gatewayclasses], verbs: [list, watch]}
+  - {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes, grpcroutes, listenersets, gateways, gatewayclasses], verbs: [list, watch]}
   - {apiGroups: ["networking.gke.io"], resources: [gcpbackendpolicies], verbs: [list, watch]}
   - {apiGroups: ["networking.k8s.io"], resources: [ingresses, ingressclasses], verbs: [list, watch]}
   - {apiGroups: ["graceguard.io"], resources: [drainprofiles, shutdownpolicies], verbs: [get, list, watch]}
@@ -698,9 +699,10 @@ rules:
   - {apiGroups: ["batch"], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
   - {apiGroups: ["cloud.google.com"], resources: [backendconfigs], verbs: [list, watch]}
+  - {apiGroups: ["eks.amazonaws.com"], resources: [targetgroupbindings], verbs: [list, watch]}
   - {apiGroups: ["elbv2.k8s.aws"], resources: [ingressclassparams, targetgroupbindings], verbs: [list, watch]}
   - {apiGroups: ["gateway.k8s.aws"], resources: [targetgroupconfigurations, loadbalancerconfigurations], verbs: [list, watch]}
-  - {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes, grpcroutes, gateways, gatewayclasses], verbs: [list, watch]}
+  - {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes, grpcroutes, listenersets, gateways, gatewayclasses], verbs: [list, watch]}
   - {apiGroups: ["networking.gke.io"], resources: [gcpbackendpolicies], verbs: [list, watch]}
   - {apiGroups: ["networking.k8s.io"], resources: [ingresses, ingressclasses], verbs: [list, watch]}
   - {apiGroups: ["graceguard.io"], resources: [drainprofiles, shutdownpolicies], verbs: [get, list, watch]}

@@ -120,25 +120,28 @@ func parseBalancerConfiguration(object *custom[balancerConfigurationSpec]) recor
 
 // awsGatewayRoute merges the Service's configuration over the defaults of the GatewayClass and the Gateway. The class is nil if unknown.
 func (r *resolver) awsGatewayRoute(balancer policy.Balancer, route *gatewayRoute, g *gateway, c *gatewayClass) policy.Route {
-	layers, complete := linking[*groupConfiguration](r), c != nil
+	var merged albSettings
+	for _, own := range linking[*groupConfiguration](r) {
+		merged = merged.over(own.settingsFor(route.id))
+	}
 	named := []key{cmp.Or(c, &gatewayClass{}).configuration, g.configuration}
 	if ofClass := find[*balancerConfiguration](r, named[0]); ofClass != nil && ofClass.prefersGateway {
 		slices.Reverse(named)
 	}
+	complete, preferred := c != nil, true
 	for _, id := range named {
 		if configuration := find[*balancerConfiguration](r, id); configuration != nil {
 			id = configuration.defaults
 		}
-		if defaults := find[*groupConfiguration](r, id); defaults != nil {
-			layers = append(layers, defaults)
-		} else if id != (key{}) {
-			complete = false
+		switch defaults := find[*groupConfiguration](r, id); {
+		case defaults == nil:
+			complete = complete && id == key{}
+		case preferred:
+			merged, preferred = merged.over(defaults.settingsFor(route.id)), false
+		default:
+			// Of two default configurations, the controller keeps only the preferred one's routeConfigurations.
+			merged = merged.over(defaults.defaults)
 		}
-	}
-
-	var merged albSettings
-	for _, layer := range layers {
-		merged = merged.over(layer.settingsFor(route.id))
 	}
 	field := policy.Field{Kind: route.id.kind, Name: route.id.name}
 	merged = merged.over(albSettings{delay: delaySetting{field: field}, targets: setting[policy.Targets]{field: field}})

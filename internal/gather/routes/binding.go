@@ -6,6 +6,9 @@ import (
 	"graceguard.io/graceguard/policy"
 )
 
+// autoModeGroup is the API group of EKS Auto Mode, which has its own copy of the AWS Load Balancer Controller.
+const autoModeGroup = "eks.amazonaws.com"
+
 type bindingSpec struct {
 	ServiceRef reference `json:"serviceRef"`
 	TargetType string    `json:"targetType"`
@@ -23,15 +26,18 @@ func parseBinding(object *custom[bindingSpec]) record {
 		return policy.Field{Kind: object.Kind, Name: object.Name, Path: []string{"spec", name}}
 	}
 	delay, targets := delaySetting{field: field("serviceRef")}, awsTargets(object.Spec.TargetType, field("targetType"))
+	autoMode := object.GroupVersionKind().Group == autoModeGroup
 	var links linked
 	links.linkService(object.Namespace, object.Spec.ServiceRef.Name, func(r *resolver) {
-		r.add(newRoute(policy.TargetGroup, delay, awsDefaultDelay, r.podsWithoutNodePorts(targets)))
+		route := newRoute(policy.TargetGroup, delay, awsDefaultDelay, r.podsWithoutNodePorts(targets))
+		route.AutoMode = autoMode
+		r.add(route)
 	})
 	return links
 }
 
-// isStackLabel recognises the labels by which the AWS Load Balancer Controller tracks its own objects, such as ingress.k8s.aws/stack-name.
+// isStackLabel recognises the labels by which either controller tracks its own objects, such as ingress.k8s.aws/stack-name.
 func isStackLabel(label string) bool {
 	domain, name, _ := strings.Cut(label, "/")
-	return strings.Contains(domain, ".k8s.aws") && strings.HasPrefix(name, "stack")
+	return (strings.Contains(domain, ".k8s.aws") || strings.Contains(domain, "."+autoModeGroup)) && strings.HasPrefix(name, "stack")
 }

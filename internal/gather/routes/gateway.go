@@ -13,6 +13,7 @@ const (
 	gatewayGroup     = "gateway.networking.k8s.io"
 	gatewayKind      = "Gateway"
 	gatewayClassKind = "GatewayClass"
+	listenerSetKind  = "ListenerSet"
 )
 
 // custom is a custom resource with the fields of its spec that are read.
@@ -48,8 +49,9 @@ type gatewayRouteSpec struct {
 // gatewayRoute is what is kept of an HTTPRoute or a GRPCRoute.
 type gatewayRoute struct {
 	linked
-	id       key
-	gateways []key
+	id key
+	// parents are Gateways and ListenerSets.
+	parents []key
 }
 
 // parseGatewayRoute counts a backend of weight 0 too, since a canary's weight moves.
@@ -58,10 +60,12 @@ func parseGatewayRoute(object *custom[gatewayRouteSpec]) record {
 	route := &gatewayRoute{id: key{object.Kind, object.Namespace, object.Name}}
 	for _, parent := range object.Spec.ParentRefs {
 		if id, ok := parent.target(gatewayGroup, gatewayKind, object.Namespace); ok {
-			addOnce(&route.gateways, id)
+			addOnce(&route.parents, id)
+		} else if id, ok := parent.target(gatewayGroup, listenerSetKind, object.Namespace); ok {
+			addOnce(&route.parents, id)
 		}
 	}
-	if len(route.gateways) == 0 {
+	if len(route.parents) == 0 {
 		return nil // A mesh's route has a Service as its parent, and no load balancer.
 	}
 	seen := map[key]bool{}
@@ -78,7 +82,10 @@ func parseGatewayRoute(object *custom[gatewayRouteSpec]) record {
 
 func (route *gatewayRoute) visit(r *resolver) {
 	r.exposed = true
-	for _, id := range route.gateways {
+	for _, id := range route.parents {
+		if set := find[*listenerSet](r, id); set != nil {
+			id = set.gateway
+		}
 		g := cmp.Or(find[*gateway](r, id), &gateway{})
 		addOnce(&r.plain.GatewayClasses, g.className)
 		c := find[*gatewayClass](r, key{kind: gatewayClassKind, name: g.className})
@@ -104,6 +111,22 @@ func (r *resolver) gatewayBalancer(g *gateway, c *gatewayClass) policy.Balancer 
 		return policy.ALB
 	}
 	return ""
+}
+
+type listenerSetSpec struct {
+	ParentRef reference `json:"parentRef"`
+}
+
+// listenerSet is what is kept of a ListenerSet, which adds listeners to a Gateway.
+type listenerSet struct {
+	linked
+	gateway key
+}
+
+func parseListenerSet(object *custom[listenerSetSpec]) record {
+	set := &listenerSet{}
+	set.gateway, _ = object.Spec.ParentRef.target(gatewayGroup, gatewayKind, object.Namespace)
+	return set
 }
 
 type gatewaySpec struct {

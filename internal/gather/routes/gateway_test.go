@@ -53,6 +53,11 @@ func TestAWSGateway(t *testing.T) {
 			groupConfiguration("gateway", "defaultConfiguration: {targetType: ip, "+attributes("'10'")+"}"),
 			groupConfiguration("class", "defaultConfiguration: {"+attributes("'20'")+"}"))
 	}
+	withEntries := func(mergingMode string) []string {
+		objects := withDefaults(mergingMode)
+		return append(objects[:len(objects)-2], groupConfiguration("class", "defaultConfiguration: {targetType: ip}"),
+			groupConfiguration("gateway", "defaultConfiguration: {"+attributes("'60'")+"}, routeConfigurations: ["+entry("kind: HTTPRoute", "'10'")+"]"))
+	}
 	stated := own(attributes("'30'"), "")
 	byRoute := own(attributes("'30'"), entry("kind: HTTPRoute", "'40'")+entry("kind: HTTPRoute, namespace: shop", "'50'")+entry("kind: HTTPRoute, namespace: shop, name: other", "'60'"))
 	run(t, []routeCase{
@@ -66,6 +71,13 @@ func TestAWSGateway(t *testing.T) {
 		{"another controller", "", behind("gateway.envoyproxy.io/gatewayclass-controller", stated)},
 		{"class before Gateway", "ALB TargetGroupConfiguration/class 20 pods", withDefaults("", own("", ""))},
 		{"prefer-gateway", "ALB TargetGroupConfiguration/gateway 10 pods", withDefaults("mergingMode: prefer-gateway")},
+		{"only the preferred default's entries count", "ALB TargetGroupConfiguration/gateway 60 pods", withEntries("")},
+		{"the preferred default's entries", "ALB TargetGroupConfiguration/gateway 10 pods", withEntries("mergingMode: prefer-gateway")},
+		{"through a ListenerSet", "ALB TargetGroupConfiguration/class 20 pods", append(
+			slices.DeleteFunc(withDefaults(""), func(document string) bool { return document == route }),
+			routeTo("HTTPRoute", "{kind: ListenerSet, name: team}", "{name: api}"), object(gatewayAPI, "ListenerSet", "team", "", "parentRef: {name: edge}"),
+		)},
+		{"a missing ListenerSet", "ALB TargetGroupConfiguration/own 30 pods", []string{plain, routeTo("HTTPRoute", "{kind: ListenerSet, name: team}", "{name: api}"), stated}},
 		{"Service before both", "ALB TargetGroupConfiguration/own 30 pods", withDefaults("", stated)},
 		{"missing defaults prove no 300", "ALB HTTPRoute/web pods", []string{plain, route, gateway("public", ""), gatewayClass(alb, parameters("absent"))}},
 		{"a missing Gateway proves no 300", "ALB TargetGroupConfiguration/own pods", []string{plain, route, own("targetType: ip", "")}},

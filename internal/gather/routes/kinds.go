@@ -25,8 +25,10 @@ var Kinds = []Kind{
 	row("elbv2.k8s.aws", classParamsKind, "ingressclassparams", clusterWide, parseClassParams, "v1beta1"),
 	row("cloud.google.com", backendConfigKind, "backendconfigs", namespaced, parseBackendConfig, "v1"),
 	row("elbv2.k8s.aws", "TargetGroupBinding", "targetgroupbindings", namespaced, parseBinding, "v1beta1"),
+	row(autoModeGroup, "TargetGroupBinding", "targetgroupbindings", namespaced, parseBinding, "v1"),
 	row(gatewayGroup, "HTTPRoute", "httproutes", namespaced, parseGatewayRoute, "v1", "v1beta1"),
 	row(gatewayGroup, "GRPCRoute", "grpcroutes", namespaced, parseGatewayRoute, "v1", "v1alpha2"),
+	row(gatewayGroup, listenerSetKind, "listenersets", namespaced, parseListenerSet, "v1"),
 	row(gatewayGroup, gatewayKind, "gateways", namespaced, parseGateway, "v1", "v1beta1"),
 	row(gatewayGroup, gatewayClassKind, "gatewayclasses", clusterWide, parseGatewayClass, "v1", "v1beta1"),
 	row(awsGatewayGroup, groupConfigurationKind, "targetgroupconfigurations", namespaced, parseGroupConfiguration, "v1", "v1beta1"),
@@ -87,10 +89,14 @@ func identify(object runtime.Object) (*Kind, key) {
 	for i := range readKinds {
 		if kind := &readKinds[i]; kind.GroupKind() == named || !kind.Custom && kind.goType == goType {
 			meta := object.(metav1.Object)
-			if !kind.Namespaced {
-				return kind, key{kind: kind.Kind, name: meta.GetName()}
+			id := key{kind: kind.Kind, name: meta.GetName()}
+			if kind.Namespaced {
+				id.namespace = meta.GetNamespace()
 			}
-			return kind, key{kind.Kind, meta.GetNamespace(), meta.GetName()}
+			if kind.Group == autoModeGroup {
+				id.kind = kind.GroupKind().String() // During a migration, both controllers' bindings may have one name.
+			}
+			return kind, id
 		}
 	}
 	return nil, key{}

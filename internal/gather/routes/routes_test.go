@@ -127,6 +127,7 @@ func TestRoutes(t *testing.T) {
 	)
 	plain := service("", "")
 	binding := object("elbv2.k8s.aws/v1beta1", "TargetGroupBinding", "b", "", "serviceRef: {name: api, port: 80}, targetType: ip")
+	autoBinding := strings.Replace(binding, "elbv2.k8s.aws/v1beta1", "eks.amazonaws.com/v1", 1)
 	gke := func(port string) []string {
 		return []string{
 			service(configs, ""), ingressTo("in", "", "", "{name: api, port: {"+port+"}}"),
@@ -195,6 +196,8 @@ func TestRoutes(t *testing.T) {
 
 		{"binding", "AWS target group TargetGroupBinding/b default 300 pods", []string{service("", nodePort), binding}},
 		{"the controller's own binding", "ALB Ingress/in 30 pods", []string{plain, ingress(ip30, ""), withMeta("labels: {ingress.k8s.aws/stack-name: in}", binding)}},
+		{"both controllers' bindings", "AWS target group TargetGroupBinding/b default 300 pods; AWS target group TargetGroupBinding/b default 300 pods", []string{plain, binding, autoBinding}},
+		{"Auto Mode's own binding", "", []string{plain, withMeta("labels: {service.eks.amazonaws.com/stack-name: api}", autoBinding)}},
 		{"a binding hides no stated delay", "AWS target group TargetGroupBinding/b default 300 pods; ALB Service/api 30 pods", []string{service(alb30, ""), binding}},
 
 		{"GKE default", "GKE load balancer BackendConfig/all 10 pods", gke("name: web")},
