@@ -187,7 +187,7 @@ func (l *Listing) keep(r resource, item runtime.Object) error {
 // Subjects joins the objects under the installation's config, and reads the ConfigMaps and PodTemplates that they name.
 func (l *Listing) Subjects(ctx context.Context, installed installation.Installation) []*Subject {
 	l.joined.Installation, l.joined.Config = installed, installed.Config
-	l.joined.reader.Fetch = func(resource schema.GroupVersionResource, namespace, name string) *manifest.Object {
+	l.joined.fetch = func(resource schema.GroupVersionResource, namespace, name string) *manifest.Object {
 		if slices.Contains(l.Forbidden, resource.Resource+" in "+namespace) {
 			return nil
 		}

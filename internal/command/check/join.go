@@ -52,6 +52,8 @@ type joined struct {
 	reader      *gather.Objects
 	budgets     budgetIndex
 	autoscalers map[key]replicaRange
+	// fetch, if set, reads an object that was not added, and returns nil if it can't.
+	fetch func(resource schema.GroupVersionResource, namespace, name string) *manifest.Object
 }
 
 func newJoined(options Options) *joined {
@@ -81,7 +83,7 @@ func Join(objects []*manifest.Object, options Options) ([]*Subject, error) {
 func (j *joined) finish() []*Subject {
 	for _, s := range j.subjects {
 		if !s.isPod() {
-			s.traits = j.reader.Describe(s.Object, s.meta, s.replicas().most, s.spec.Strategy.Type)
+			s.traits = j.reader.Describe(s.Object, s.meta, s.statedReplicas(), s.spec.Strategy.Type)
 		}
 	}
 	for _, s := range j.subjects {
@@ -104,6 +106,9 @@ func (j *joined) add(object *manifest.Object) error {
 		return j.budgets.add(id.namespace, object)
 	case autoscalerKind, scaledObjectKind:
 		return j.addAutoscaler(object, id)
+	case configMapKind.GroupKind(), workload.PodTemplate.GroupKind():
+		j.objects[id] = object
+		return nil
 	}
 	if kind, found := workload.Lookup(object.APIVersion, object.Kind); found {
 		if err := j.addSubject(object, meta, kind.TemplatePath); err != nil {

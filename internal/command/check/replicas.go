@@ -64,6 +64,14 @@ func (s *Subject) replicas() replicaRange {
 	return replicaRange{stated, stated}
 }
 
+// statedReplicas is what the webhook reads, which is the spec alone. An autoscaler sets a number that is left out.
+func (s *Subject) statedReplicas() int {
+	if s.spec.Replicas == nil {
+		return s.replicas().least
+	}
+	return int(*s.spec.Replicas)
+}
+
 // unknownPods is the number of pods of a DaemonSet from a file, and of a kind that keeps none running.
 const unknownPods = -1
 
@@ -80,8 +88,5 @@ func (s *Subject) pods() int {
 		return nodes
 	}
 	allowed := s.replicas()
-	if s.spec.Replicas == nil {
-		return allowed.least
-	}
-	return min(max(int(*s.spec.Replicas), allowed.least), allowed.most)
+	return min(max(s.statedReplicas(), allowed.least), allowed.most)
 }

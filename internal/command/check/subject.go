@@ -30,6 +30,8 @@ type Subject struct {
 	Input policy.Input
 	// Owner is the highest owner in the input, which is reported in place of this subject. It is nil if there is none.
 	Owner *Subject
+	// Doubt says why the numbers in the cluster may differ from these: a variable stands for one, or two definitions are equally near.
+	Doubt string
 
 	all    *joined
 	id     key
@@ -159,12 +161,12 @@ func (s *Subject) gather() {
 			s.Holder, s.TemplatePath, s.Input.Pod = lender.Object, lender.TemplatePath, lender.Input.Pod
 			lender.lendsTemplate = true
 		} else if kind.Kind == workload.PodTemplate.Kind {
-			if holder, pod := j.reader.PodTemplate(s.id.namespace, ref.Name); holder != nil {
+			if holder, pod := j.podTemplate(s.id.namespace, ref.Name); holder != nil {
 				s.Holder, s.TemplatePath, s.Input.Pod = holder, kind.TemplatePath, pod
 			}
 		}
 	}
-	s.Input.ConfigMaps = j.reader.ConfigMaps(s.id.namespace, s.Input.Pod)
+	s.Input.ConfigMaps = j.configMaps(s.id.namespace, s.Input.Pod)
 	var top v1alpha1.WorkloadReference
 	s.Input, top = s.input(s.isRunning())
 	if id := (key{top.Kind, s.id.namespace, top.Name}); id != s.id && j.workloads[id] != nil && j.workloads[id].meta.UID == top.UID {

@@ -38,13 +38,9 @@ func Parse(name string, raw []byte) *File {
 		f.Problems = []error{Problem{Place: name, Message: fmt.Sprintf("larger than the limit of %d MiB; split it", maxFileBytes>>20)}}
 		return f
 	}
-	// Text shares the memory of Raw where it can, since a file may be large.
-	if f.Text = bytes.TrimPrefix(raw, []byte(byteOrderMark)); !utf8.Valid(raw) {
-		var err error
-		if f.Text, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw); err != nil {
-			f.Problems = []error{Problem{Place: name, Message: err.Error()}}
-			return f
-		}
+	// The decoders replace what they cannot read, and never fail.
+	if f.Text, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw); bytes.Equal(f.Text, raw) {
+		f.Text = raw // A file may be large, so it is kept once.
 	}
 	f.lineStarts = lineStarts(f.Text, false)
 	p := &parser{file: f, aliasBudget: maxAliasBytes}
@@ -57,6 +53,11 @@ func Parse(name string, raw []byte) *File {
 	}
 	f.Objects, f.Problems, f.strays, f.aliasesExceedLimit = p.objects, p.problems, p.strays, p.aliasBudget < 0
 	return f
+}
+
+// UTF16 says whether the file was saved in that encoding.
+func (f *File) UTF16() bool {
+	return bytes.HasPrefix(f.Raw, []byte("\xff\xfe")) || bytes.HasPrefix(f.Raw, []byte("\xfe\xff"))
 }
 
 // Encode turns text into bytes in the way that the file was saved.
