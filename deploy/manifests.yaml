@@ -68,9 +68,12 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   labels:
-    app.kubernetes.io/component: observe
+    app.kubernetes.io/component: crd
     app.kubernetes.io/name: graceguard
   name: drainprofiles.graceguard.io
 spec:
@@ -106,6 +109,13 @@ spec:
     - jsonPath: .status.verdict
       name: Verdict
       type: string
+    - jsonPath: .status.rollouts[-1].outcome
+      name: Last-Rollout
+      type: string
+    - description: Requests that the last rollout surely lost
+      jsonPath: .status.rollouts[-1].lostRequests
+      name: Lost
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -206,9 +216,14 @@ spec:
                   Meanwhile, dereg-delay: auto takes the delay from the next source, and raises it to at least this.
                 minimum: 0
                 type: number
+              delayHeldSeconds:
+                description: 'DelayHeldSeconds is how far the delay has been allowed
+                  to fall so far. dereg-delay: auto takes no less.'
+                minimum: 0
+                type: number
               delaySamples:
                 description: DelaySamples is the number of entries in delays that
-                  are not lower bounds.
+                  are samples.
                 minimum: 0
                 type: integer
               delaySeconds:
@@ -218,7 +233,7 @@ spec:
                 type: number
               delays:
                 description: Delays has the last 20 samples of the deregistration
-                  delay and the lower bounds among them, oldest first.
+                  delay and the other entries among them, oldest first.
                 items:
                   description: Delay is what a witness saw in one terminating pod.
                   properties:
@@ -226,9 +241,19 @@ spec:
                       description: LowerBound says that requests were still arriving
                         when the app stopped, so the real delay may be longer.
                       type: boolean
+                    raiseOnly:
+                      description: RaiseOnly says that the pod was not ready or had
+                        little traffic, so that the entry is no sample.
+                      type: boolean
                     seconds:
                       description: Seconds is the time from the start of the termination
                         to the last request.
+                      minimum: 0
+                      type: number
+                    thinSeconds:
+                      description: |-
+                        ThinSeconds is the time of the last arrival that probes do not explain. It may be a slow load balancer's or a scrape,
+                        so it keeps the delay from falling below it, and never raises it.
                       minimum: 0
                       type: number
                   type: object
@@ -274,6 +299,12 @@ spec:
                   at the end of the grace period.
                 minimum: 0
                 type: integer
+              rates:
+                description: Rates has the requests a second that each of the last
+                  20 witnessed pods served before its deletion.
+                items:
+                  type: number
+                type: array
               recent:
                 description: Recent describes the last 10 valid and the last 5 invalid
                   terminations, oldest first.
@@ -316,6 +347,124 @@ spec:
                     time:
                       format: date-time
                       type: string
+                  type: object
+                type: array
+              rollouts:
+                description: Rollouts sums up the last 10 rollouts, oldest first.
+                  Those without a fault are dropped first, but never the newest.
+                items:
+                  description: Rollout sums up the terminations of one rollout. Those
+                    outside a rollout, as in a node's drain, are grouped by time.
+                  properties:
+                    causes:
+                      additionalProperties:
+                        type: integer
+                      description: 'Causes has the lost requests by cause: refused,
+                        cut or reset. A cause with 0 put requests at risk.'
+                      type: object
+                    delaySeconds:
+                      description: DelaySeconds is the longest deregistration delay
+                        that was in force during the rollout, which can at most halve
+                        it.
+                      type: number
+                    end:
+                      description: End is when the last pod had ended.
+                      format: date-time
+                      type: string
+                    hookFailed:
+                      description: HookFailed counts the pods whose preStop hook failed
+                        or was cut short.
+                      type: integer
+                    killed:
+                      description: Killed counts the pods with a container that was
+                        killed at the deadline.
+                      type: integer
+                    lostRequests:
+                      description: LostRequests is a lower bound.
+                      type: integer
+                    neededHoldSeconds:
+                      description: NeededHoldSeconds is the hold to try, if a pod
+                        refused requests that another pod could have taken.
+                      type: number
+                    noOtherPod:
+                      description: NoOtherPod says that a pod refused requests while
+                        no other was ready.
+                      type: boolean
+                    outcome:
+                      description: |-
+                        Outcome is the worst among the pods: lost, killed, at-risk, unknown or clean.
+                        It is unknown only if no pod was witnessed.
+                      type: string
+                    pods:
+                      description: Pods counts the pods that ended.
+                      type: integer
+                    reason:
+                      description: Reason says why the outcome is unknown.
+                      type: string
+                    revision:
+                      description: Revision is the workload's revision that replaced
+                        the pods. It is empty outside a rollout.
+                      type: string
+                    start:
+                      description: Start is when the first pod was deleted.
+                      format: date-time
+                      type: string
+                    timelines:
+                      description: 'Timelines has the worst pods first: up to 20 in
+                        the newest rollout, and 5 in the others.'
+                      items:
+                        description: Timeline is one pod's end. Its seconds count
+                          from the start.
+                        properties:
+                          exitSeconds:
+                            description: ExitSeconds is when the last container ended.
+                              It is 0 if that is not known.
+                            type: number
+                          holdSeconds:
+                            description: HoldSeconds is when the first app got its
+                              stop signal.
+                            type: number
+                          killed:
+                            description: Killed says that SIGKILL ended a container
+                              at the deadline.
+                            type: boolean
+                          losses:
+                            items:
+                              description: Loss is what one cause did in one pod,
+                                and when.
+                              properties:
+                                cause:
+                                  description: Cause is refused, cut or reset.
+                                  type: string
+                                firstSeconds:
+                                  type: number
+                                lastSeconds:
+                                  type: number
+                                requests:
+                                  description: Requests is a lower bound. With 0,
+                                    requests were at risk.
+                                  type: integer
+                              type: object
+                            type: array
+                          outcome:
+                            description: Outcome says what a termination or a rollout
+                              did to requests.
+                            type: string
+                          pod:
+                            type: string
+                          start:
+                            format: date-time
+                            type: string
+                        type: object
+                      type: array
+                    witnessed:
+                      description: Witnessed counts the pods whose losses a witness
+                        could judge.
+                      type: integer
+                    witnessedKills:
+                      description: WitnessedKills counts the witnessed pods among
+                        those that were killed or whose hook failed.
+                      type: integer
                   type: object
                 type: array
               samples:

@@ -10,13 +10,18 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:labels="app.kubernetes.io/name=graceguard"
-// +kubebuilder:metadata:labels="app.kubernetes.io/component=observe"
+// +kubebuilder:metadata:labels="app.kubernetes.io/component=crd"
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
+// +kubebuilder:metadata:annotations="argocd.argoproj.io/sync-options=Delete=false"
+// +kubebuilder:metadata:annotations="kustomize.toolkit.fluxcd.io/prune=disabled"
 // +kubebuilder:printcolumn:name=Samples,type=integer,JSONPath=.status.samples,description="Drains in the window"
 // +kubebuilder:printcolumn:name=P99,type=number,JSONPath=.status.drainP99Seconds,description="Measured drain in seconds"
 // +kubebuilder:printcolumn:name=Declared,type=number,JSONPath=.status.declaredDrainSeconds,description="Declared drain in seconds"
 // +kubebuilder:printcolumn:name=Kills,type=integer,JSONPath=.status.killed,description="Pods killed at the deadline"
 // +kubebuilder:printcolumn:name=Idle,type=number,JSONPath=.status.idleSeconds,description="Seconds from the signal to the latest kill"
 // +kubebuilder:printcolumn:name=Verdict,type=string,JSONPath=.status.verdict
+// +kubebuilder:printcolumn:name=Last-Rollout,type=string,JSONPath=`.status.rollouts[-1].outcome`
+// +kubebuilder:printcolumn:name=Lost,type=integer,JSONPath=`.status.rollouts[-1].lostRequests`,description="Requests that the last rollout surely lost"
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=.metadata.creationTimestamp
 // +kubebuilder:printcolumn:name=Hook-Failed,type=integer,JSONPath=.status.hookFailed,priority=1
 // +kubebuilder:printcolumn:name=Invalid,type=integer,JSONPath=.status.invalid,priority=1
@@ -92,15 +97,23 @@ type DrainProfileStatus struct {
 	// DelaySeconds is the measured deregistration delay: the largest of the entries in delays.
 	// +kubebuilder:validation:Minimum=0
 	DelaySeconds *float64 `json:"delaySeconds,omitempty"`
-	// DelaySamples is the number of entries in delays that are not lower bounds.
+	// DelaySamples is the number of entries in delays that are samples.
 	// +kubebuilder:validation:Minimum=0
 	DelaySamples int `json:"delaySamples,omitempty"`
 	// DelayFloorSeconds is set until there are 5 samples since the profile was made, or since the last lower bound.
 	// Meanwhile, dereg-delay: auto takes the delay from the next source, and raises it to at least this.
 	// +kubebuilder:validation:Minimum=0
 	DelayFloorSeconds *float64 `json:"delayFloorSeconds,omitempty"`
-	// Delays has the last 20 samples of the deregistration delay and the lower bounds among them, oldest first.
+	// DelayHeldSeconds is how far the delay has been allowed to fall so far. dereg-delay: auto takes no less.
+	// +kubebuilder:validation:Minimum=0
+	DelayHeldSeconds float64 `json:"delayHeldSeconds,omitempty"`
+	// Delays has the last 20 samples of the deregistration delay and the other entries among them, oldest first.
 	Delays []Delay `json:"delays,omitempty"`
+	// Rates has the requests a second that each of the last 20 witnessed pods served before its deletion.
+	Rates []float64 `json:"rates,omitempty"`
+
+	// Rollouts sums up the last 10 rollouts, oldest first. Those without a fault are dropped first, but never the newest.
+	Rollouts []Rollout `json:"rollouts,omitempty"`
 
 	// Drains has an entry for each of the last 100 drained pods, oldest first. An entry gives the seconds
 	// that each app container took to exit after the stop signal.
@@ -124,6 +137,12 @@ type Delay struct {
 	Seconds float64 `json:"seconds"`
 	// LowerBound says that requests were still arriving when the app stopped, so the real delay may be longer.
 	LowerBound bool `json:"lowerBound,omitempty"`
+	// RaiseOnly says that the pod was not ready or had little traffic, so that the entry is no sample.
+	RaiseOnly bool `json:"raiseOnly,omitempty"`
+	// ThinSeconds is the time of the last arrival that probes do not explain. It may be a slow load balancer's or a scrape,
+	// so it keeps the delay from falling below it, and never raises it.
+	// +kubebuilder:validation:Minimum=0
+	ThinSeconds float64 `json:"thinSeconds,omitempty"`
 }
 
 // Termination is how one pod ended.

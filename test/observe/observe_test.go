@@ -60,7 +60,7 @@ func drains(t *testing.T, plane *controlplane.Plane, process *observer.Process) 
 	a.awaitStatus("ok: 5 drained, 0 killed, 0 hook-failed, 0 invalid, p99 5")
 	table, err := plane.Kubectl("", "get", "drainprofiles", "-n", a.deployment.Namespace)
 	expect.NoError(t, err)
-	const want = "NAME SAMPLES P99 DECLARED KILLS IDLE VERDICT AGE deployment-api 5 5 6 0 0 ok "
+	const want = "NAME SAMPLES P99 DECLARED KILLS IDLE VERDICT LAST-ROLLOUT LOST AGE deployment-api 5 5 6 0 0 ok "
 	if !strings.HasPrefix(strings.Join(strings.Fields(table), " "), want) {
 		t.Errorf("kubectl printed\n%s", table)
 	}

@@ -68,7 +68,7 @@ func Policy(p *v1alpha1.DrainProfile) policy.Profile {
 		// The samples are too few, or a hold that was based on them has proved too short.
 		profile.DelayFloor = duration(*status.DelayFloorSeconds)
 	case delay != nil && *delay >= 0:
-		profile.DelaySamples, profile.Delay = status.DelaySamples, duration(*delay)
+		profile.DelaySamples, profile.Delay = status.DelaySamples, duration(max(*delay, status.DelayHeldSeconds))
 	}
 	return profile
 }
@@ -96,6 +96,7 @@ func Summary(p *v1alpha1.DrainProfile) *v1alpha1.DrainProfile {
 		Spec:       v1alpha1.DrainProfileSpec{Workload: workloadOf(p)},
 		Status:     p.Status,
 	}
-	summary.Status.Drains, summary.Status.Recent, summary.Status.Counted, summary.Status.Delays = nil, nil, nil, nil
+	status := &summary.Status
+	status.Drains, status.Recent, status.Counted, status.Delays, status.Rates, status.Rollouts = nil, nil, nil, nil, nil, nil
 	return summary
 }

@@ -1,0 +1,76 @@
+package drainprofile
+
+import (
+	"fmt"
+	"slices"
+
+	"graceguard.io/graceguard/api/v1alpha1"
+	"graceguard.io/graceguard/internal/text"
+)
+
+// LastRollout is the newest rollout of a whole profile, without its timelines, or nil. A Summary has none.
+func LastRollout(p *v1alpha1.DrainProfile) *v1alpha1.Rollout {
+	if len(p.Status.Rollouts) == 0 {
+		return nil
+	}
+	last := p.Status.Rollouts[len(p.Status.Rollouts)-1]
+	last.Timelines = nil
+	return &last
+}
+
+// Fault is one thing that went wrong in a rollout.
+type Fault struct {
+	// Cause is refused, cut, reset, killed or hook-failed.
+	Cause        string `json:"cause"`
+	LostRequests int    `json:"lostRequests"`
+	// What is a clause with the count, and Cure is one or more sentences.
+	What string `json:"what"`
+	Cure string `json:"cure"`
+}
+
+const drainCure = "Handle SIGTERM in the app, so that it finishes its requests and exits, or declare a longer graceguard.io/drain-p99. " +
+	"docs/runtimes.md has a recipe for each runtime."
+
+// Faults explains a rollout, with the largest loss first.
+func Faults(r *v1alpha1.Rollout) (faults []Fault) {
+	if r.Killed > 0 {
+		faults = append(faults, Fault{Cause: "killed", What: text.Count(r.Killed, "pod") + " killed at the deadline", Cure: drainCure})
+	}
+	if r.HookFailed > 0 {
+		faults = append(faults, Fault{
+			Cause: "hook-failed", What: "the preStop hook did not hold in " + text.Count(r.HookFailed, "pod"),
+			Cure: "Mend the hook. The workload's PreStopHookFailed event names the container and the likely cause.",
+		})
+	}
+	for _, fault := range []Fault{
+		{Cause: "refused", What: "refused after the app stopped listening", Cure: holdCure(r)},
+		{Cause: "cut", What: "cut while unanswered", Cure: drainCure},
+		{Cause: "reset", What: "reset on a kept-alive connection", Cure: "Make the app answer with `Connection: close` for 2s before it closes its connections. " +
+			"docs/runtimes.md#kept-alive-connections has a recipe for each runtime."},
+	} {
+		lost, seen := r.Causes[fault.Cause]
+		if lost > 0 {
+			fault.LostRequests, fault.What = lost, text.Count(lost, "request")+" "+fault.What
+		} else {
+			fault.What = "requests may have been " + fault.What
+		}
+		if seen {
+			faults = append(faults, fault)
+		}
+	}
+	slices.SortStableFunc(faults, func(a, b Fault) int { return b.LostRequests - a.LostRequests })
+	return faults
+}
+
+func holdCure(r *v1alpha1.Rollout) string {
+	const replica = "Run a second replica, and keep one ready during a rollout: no hold helps while no other pod can take the requests."
+	longer := fmt.Sprintf("Give the pods a longer hold, of at least %gs. New pods hold for graceguard.io/dereg-delay plus the margin, "+
+		"unless their mode is audit.", r.NeededHoldSeconds)
+	switch {
+	case !r.NoOtherPod:
+		return longer
+	case r.NeededHoldSeconds > 0:
+		return longer + " " + replica
+	}
+	return replica
+}
