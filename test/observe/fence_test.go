@@ -62,6 +62,11 @@ func fence(t *testing.T, plane *controlplane.Plane) {
 	})
 	asRoot := a.run(func(pod *corev1.Pod) { pod.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(0))} })
 	expect.NoError(t, attachAs(t, plane, observeUser, asRoot, nil))
+	asOpenShiftLeavesIt := func(c *container) {
+		c.SecurityContext.RunAsUser = new(int64(1000680000))
+		c.SecurityContext.Capabilities.Drop = []corev1.Capability{"ALL", "KILL", "MKNOD", "SETGID", "SETUID"}
+	}
+	expect.NoError(t, attachAs(t, plane, observeUser, pod, asOpenShiftLeavesIt))
 
 	refused := func(name string, pod *corev1.Pod, edit func(*container)) {
 		t.Helper()
@@ -99,15 +104,16 @@ func fence(t *testing.T, plane *controlplane.Plane) {
 		"privileged": func(c *container) {
 			c.SecurityContext.Privileged, c.SecurityContext.AllowPrivilegeEscalation = new(true), nil
 		},
-		"escalation":        func(c *container) { c.SecurityContext.AllowPrivilegeEscalation = nil },
-		"root":              func(c *container) { c.SecurityContext.RunAsUser = new(int64(0)) },
-		"root allowed":      func(c *container) { c.SecurityContext.RunAsNonRoot = new(false) },
-		"a group":           func(c *container) { c.SecurityContext.RunAsGroup = new(int64(0)) },
-		"a writable root":   func(c *container) { c.SecurityContext.ReadOnlyRootFilesystem = nil },
-		"a capability":      func(c *container) { c.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_RAW"} },
-		"capabilities kept": func(c *container) { c.SecurityContext.Capabilities = nil },
-		"no seccomp":        func(c *container) { c.SecurityContext.SeccompProfile.Type = corev1.SeccompProfileTypeUnconfined },
-		"an SELinux type":   func(c *container) { c.SecurityContext.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t"} },
+		"escalation":             func(c *container) { c.SecurityContext.AllowPrivilegeEscalation = nil },
+		"root":                   func(c *container) { c.SecurityContext.RunAsUser = new(int64(0)) },
+		"root allowed":           func(c *container) { c.SecurityContext.RunAsNonRoot = new(false) },
+		"a group":                func(c *container) { c.SecurityContext.RunAsGroup = new(int64(0)) },
+		"a writable root":        func(c *container) { c.SecurityContext.ReadOnlyRootFilesystem = nil },
+		"a capability":           func(c *container) { c.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_RAW"} },
+		"capabilities kept":      func(c *container) { c.SecurityContext.Capabilities = nil },
+		"one capability dropped": func(c *container) { c.SecurityContext.Capabilities.Drop = []corev1.Capability{"KILL"} },
+		"no seccomp":             func(c *container) { c.SecurityContext.SeccompProfile.Type = corev1.SeccompProfileTypeUnconfined },
+		"an SELinux type":        func(c *container) { c.SecurityContext.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t"} },
 	} {
 		refused(name, pod, edit)
 	}

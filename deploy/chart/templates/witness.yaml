@@ -47,6 +47,7 @@ spec:
           && c.args[1].matches('^probes=[0-9,]*$')
           && c.terminationMessagePath == '/dev/termination-log'
           && c.terminationMessagePolicy == 'File')
+    # Before this policy runs, OpenShift's restricted SCCs set a user from the namespace's range, and may drop capabilities by name.
     - message: graceguard-observe may add only a witness that has no privilege
       reason: Forbidden
       expression: |-
@@ -54,10 +55,10 @@ spec:
           dyn(s).all(field, field in ['runAsNonRoot', 'runAsUser', 'allowPrivilegeEscalation', 'readOnlyRootFilesystem',
             'capabilities', 'seccompProfile'])
           && s.?runAsNonRoot.orValue(false)
-          && s.?runAsUser.orValue(65532) == 65532
+          && s.?runAsUser.orValue(1) > 0
           && !s.?allowPrivilegeEscalation.orValue(true)
           && s.?readOnlyRootFilesystem.orValue(false)
-          && s.?capabilities.?drop.orValue([]) == ['ALL']
+          && 'ALL' in s.?capabilities.?drop.orValue([])
           && !s.?capabilities.?add.hasValue()
           && s.?seccompProfile.?type.orValue('') == 'RuntimeDefault'))
 ---
