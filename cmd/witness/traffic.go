@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+	"slices"
 	"time"
 
 	"graceguard.io/graceguard/internal/termination/witness/protocol"
@@ -15,6 +17,8 @@ const (
 	quickestLeak = 5.0
 	// arrivalsPerEvent is how many connections one probe may cause, when it passes through a mesh's proxy.
 	arrivalsPerEvent = 4
+	// probeJitter is how late a probe may come, in seconds, and still be taken for one.
+	probeJitter = 0.5
 )
 
 // baseline holds the last few looks before SIGTERM.
@@ -34,6 +38,15 @@ func (b baseline) rate(count func(activity) int) float64 {
 		}
 	}
 	return lowest
+}
+
+// mean is the number of arrivals a second over all the looks.
+func (b baseline) mean() float64 {
+	arrivals, span := 0, time.Nanosecond
+	for _, seen := range b {
+		arrivals, span = arrivals+seen.opened+seen.reused, span+seen.span
+	}
+	return float64(arrivals) / span.Seconds()
 }
 
 // bucket is a leaky bucket. Its size and its leak are such that probes and scrapes alone never make it overflow.
@@ -75,10 +88,33 @@ func (s *stream) add(at time.Duration, weight float64) (isTraffic bool) {
 	return isTraffic
 }
 
+// trickle finds the last arrival that the probes cannot account for, however thin such arrivals are.
+type trickle struct {
+	// probes is an empty bucket with room for the probes alone.
+	probes bucket
+	recent []time.Duration
+	last   time.Duration
+}
+
+// add pours the arrivals into the bucket from the newest back. Poured forward, they would leave it full when
+// the traffic stops, and the next probe would overflow it.
+func (t *trickle) add(at time.Duration) {
+	const kept = 2 * protocol.MaxListed
+	t.recent = append(t.recent[max(len(t.recent)+1-kept, 0):], at)
+	probes := t.probes
+	for _, earlier := range slices.Backward(t.recent) {
+		if probes.overflows(at-earlier, 1) {
+			t.last = max(t.last, earlier)
+			return
+		}
+	}
+}
+
 // traffic sums up what arrives after SIGTERM, in constant memory.
 type traffic struct {
-	steady, closed bool
-	probeRate      float64
+	steady, closed  bool
+	rate, probeRate float64
+	thin            trickle
 	// connections are the new ones, accepted or refused. all adds the requests on open connections.
 	all, connections, refusedInside stream
 	// refused takes only the refusals that all counts as traffic, so it needs less room for probes and scrapes.
@@ -95,6 +131,8 @@ func newTraffic(probePeriods []uint16, before baseline) *traffic {
 	for _, period := range probePeriods {
 		t.probeRate += 1 / float64(period)
 	}
+	t.rate = max(before.mean()-t.probeRate, 0)
+	t.thin.probes = bucket{size: float64(len(probePeriods)) + probeJitter*t.probeRate, leak: t.probeRate}
 	size, leak := float64(len(probePeriods)+spareBurst), t.probeRate+spareRate
 	rate := before.rate(func(seen activity) int { return seen.opened + seen.reused })
 	empty := stream{quick: bucket{size: size, leak: max(leak, min(rate/3, quickestLeak))}, slow: bucket{size: size + spareBurst, leak: leak}}
@@ -133,6 +171,9 @@ func (t *traffic) add(at time.Duration, seen activity) {
 		return max(weight, float64(count)/arrivalsPerEvent)
 	}
 	at = max(at-min(seen.span, longestTick)/2, 0)
+	if !seen.closed && seen.opened+seen.reused > 0 {
+		t.thin.add(at)
+	}
 	if !seen.listening {
 		t.elsewhere.add(at, weigh(seen.opened))
 	}
@@ -152,6 +193,7 @@ func (t *traffic) message() protocol.Message {
 	message := protocol.Message{
 		Steady: t.steady, Last: milliseconds(t.all.last), Gap: milliseconds(t.all.lastGap), Listened: milliseconds(t.listened),
 		Refused: uint32(t.refusedTraffic), LastRefusedInside: milliseconds(t.refusedInside.last), OtherPorts: t.elsewhere.found,
+		Thin: milliseconds(t.thin.last), Rate: float32(math.Round(t.rate*10) / 10),
 	}
 	if t.connections.found {
 		message.LastNew = new(milliseconds(t.connections.last))

@@ -1,6 +1,6 @@
 // Package witness measures how long requests go on arriving at a terminating pod.
 //
-// The witness itself is the program in the folder "program". It runs in the pod as an ephemeral container, and leaves
+// The witness itself is the program in cmd/witness. It runs in the pod as an ephemeral container, and leaves
 // what it saw in its termination message. This package attaches it to a pod and reads that message.
 package witness
 

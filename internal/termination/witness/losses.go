@@ -1,6 +1,10 @@
 package witness
 
-import "time"
+import (
+	"time"
+
+	"graceguard.io/graceguard/internal/termination/witness/protocol"
+)
 
 // Outcome says whether a termination lost requests, as far as its witness could tell. The values are stored and printed.
 type Outcome string
@@ -66,3 +70,25 @@ func (l Losses) Of(cause Cause) Loss {
 
 // Count is the number of requests that were surely lost. It is above 0 exactly if the outcome is Lost.
 func (l Losses) Count() int { return l.Refused.Count + l.Cut.Count + l.Reset.Count }
+
+func readLosses(message protocol.Message, clamp clock, sawTheEnd bool) Losses {
+	if message.Version == 1 {
+		return Losses{Outcome: Unknown, Reason: OldWitness}
+	}
+	read := func(loss *protocol.Loss) Loss {
+		if loss == nil {
+			return Loss{}
+		}
+		return Loss{Count: int(min(loss.Count, maxCount)), Seen: true, First: clamp(min(loss.First, loss.Last)), Last: clamp(loss.Last)}
+	}
+	losses := Losses{Outcome: Clean, Refused: read(message.Losses.Refused), Cut: read(message.Losses.Cut), Reset: read(message.Losses.Reset)}
+	switch {
+	case losses.Count() > 0:
+		losses.Outcome = Lost
+	case message.Losses != protocol.Losses{}:
+		losses.Outcome = AtRisk
+	case !sawTheEnd:
+		losses.Outcome, losses.Reason = Unknown, EndedEarly
+	}
+	return losses
+}

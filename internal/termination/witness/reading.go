@@ -56,7 +56,7 @@ var explanations = map[Reason]string{
 	NotStarted:       "the witness had not started when the pod was deleted",
 	NotEnded:         "the witness was not seen to end",
 	NoProgram:        "the container runtime could not run " + Command + "; the image may be from a graceguard release that lacks it, or for another architecture",
-	EndedEarly:       "the witness ended before it had measured anything",
+	EndedEarly:       "the witness ended before the app did",
 	BadMessage:       "the witness's message is not valid; its image may be from another graceguard release",
 	TooLittleTraffic: "too little traffic reached the pod to tell it from probes and scrapes",
 	BehindProxy: "requests came through a proxy in the pod, such as a mesh's, until the app stopped; " +
@@ -104,7 +104,8 @@ func (r Reading) WithNoOtherPod() Reading {
 }
 
 const (
-	maxRefused = 1_000_000
+	// maxCount limits what a forged message can add to a sum.
+	maxCount = 1_000_000
 	// leastTolerance allows for the witness's polling, and for the time that an app takes to act on SIGTERM.
 	leastTolerance = 300 * time.Millisecond
 	// gapsOfSilence is how many of the usual gaps between requests must pass before the traffic counts as stopped.
@@ -129,9 +130,7 @@ func Read(pod *corev1.Pod) Reading {
 			reason = EndedEarly
 		default:
 			if message, valid := protocol.Decode(state.Terminated.Message); valid && message.Problem == "" {
-				reading := interpret(message, &pod.Spec)
-				reading.Losses = Losses{Outcome: Unknown, Reason: OldWitness}
-				return reading
+				return interpret(message, pod, state.Terminated.FinishedAt.Time)
 			}
 			reason = whyEnded(state.Terminated)
 		}
@@ -148,14 +147,34 @@ func appStartedAfter(pod *corev1.Pod, witnessEnded time.Time) bool {
 	})
 }
 
-func interpret(message protocol.Message, spec *corev1.PodSpec) Reading {
-	graceSeconds := max(ptr.Deref(spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds), 0)
+// clock turns a message's times into durations, none of them above the pod's grace period.
+type clock func(protocol.Milliseconds) time.Duration
+
+func interpret(message protocol.Message, pod *corev1.Pod, witnessEnded time.Time) Reading {
+	graceSeconds := max(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds), 0)
 	clamp := func(at protocol.Milliseconds) time.Duration {
 		if int64(at)/1000 >= graceSeconds {
 			return time.Duration(graceSeconds) * time.Second
 		}
 		return time.Duration(at) * time.Millisecond
 	}
+	reading := readDelay(message, &pod.Spec, clamp)
+	reading.Thin, reading.Rate = clamp(message.Thin), min(max(float64(message.Rate), 0), maxCount)
+	reading.Losses = readLosses(message, clamp, message.Done || killedWithApp(pod, witnessEnded))
+	return reading
+}
+
+// killedWithApp says that a witness, which did not leave by itself, lasted as long as the pod's containers.
+// That is what happens at the end of the grace period.
+func killedWithApp(pod *corev1.Pod, witnessEnded time.Time) bool {
+	// The kubelet gives a container two more seconds after its hook, even past the deadline.
+	const apart = 2 * time.Second
+	return !witnessEnded.IsZero() && !slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.State.Terminated == nil || status.State.Terminated.FinishedAt.Sub(witnessEnded) > apart
+	})
+}
+
+func readDelay(message protocol.Message, spec *corev1.PodSpec, clamp clock) Reading {
 	last, listened := clamp(message.Last), clamp(message.Listened)
 	tolerance := leastTolerance + gapsOfSilence*min(clamp(message.Gap), longestGap)
 	toTheEnd := last+tolerance >= listened
@@ -168,7 +187,7 @@ func interpret(message protocol.Message, spec *corev1.PodSpec) Reading {
 	})
 	switch inside := clamp(message.LastRefusedInside); {
 	case message.Refused > 0:
-		return Reading{Kind: LowerBound, Delay: last, Refused: int(min(message.Refused, maxRefused))}
+		return Reading{Kind: LowerBound, Delay: last, Refused: int(min(message.Refused, maxCount))}
 	case !message.Steady:
 		return Reading{Kind: Nothing, Reason: TooLittleTraffic}
 	case toTheEnd && inside > 0:

@@ -51,12 +51,12 @@ func TestRead(t *testing.T) {
 		"a quiet night":                      {`{"v":1,"last":900,"listened":10000}`, nothing(TooLittleTraffic)},
 		"no sock_diag":                       {`{"v":1,"problem":"no-sock-diag"}`, nothing(NoSockDiag)},
 		"killed before the signal":           {"", nothing(EndedEarly)},
-		"values past the grace period":       {steady(`"last":4294967295,"refused":4294967295`), Reading{Kind: LowerBound, Delay: 30 * second, Refused: maxRefused}},
+		"values past the grace period":       {steady(`"last":4294967295,"refused":4294967295`), Reading{Kind: LowerBound, Delay: 30 * second, Refused: maxCount}},
 		"negative":                           {steady(`"last":-1`), nothing(BadMessage)},
 		"too large":                          {steady(`"last":1e30`), nothing(BadMessage)},
 		"unknown field":                      {steady(`"delay":1`), nothing(BadMessage)},
 		"unknown problem":                    {`{"v":1,"problem":"\u001b[2J"}`, nothing(BadMessage)},
-		"another version":                    {`{"v":2,"steady":true}`, nothing(BadMessage)},
+		"another version":                    {`{"v":3,"steady":true}`, nothing(BadMessage)},
 		"null":                               {`null`, nothing(BadMessage)},
 		"text after the message":             {steady(`"listened":10000`) + "}", nothing(BadMessage)},
 		"too long":                           {steady(`"listened":10000`) + strings.Repeat(" ", protocol.MaxMessageBytes), nothing(BadMessage)},
@@ -67,6 +67,48 @@ func TestRead(t *testing.T) {
 		}
 		if got.Losses = (Losses{}); got != test.want || (got.Reason.Explain() == "") != (got.Kind != Nothing) {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
+		}
+	}
+}
+
+func TestReadLosses(t *testing.T) {
+	const second = time.Second
+	for fields, want := range map[string]Losses{
+		`"done":true`:           {Outcome: Clean},
+		`"done":false`:          {Outcome: Unknown, Reason: EndedEarly},
+		`"losses":{"reset":{}}`: {Outcome: AtRisk, Reset: Loss{Seen: true}},
+		`"losses":{"cut":{"n":4,"first":1000,"last":2000}}`:                     {Outcome: Lost, Cut: Loss{4, true, second, 2 * second}},
+		`"losses":{"refused":{"n":4294967295,"first":4294967295,"last":99000}}`: {Outcome: Lost, Refused: Loss{maxCount, true, 30 * second, 30 * second}},
+		`"losses":{"cut":{"n":-1}}`:                                             {Outcome: Unknown, Reason: BadMessage},
+		`"losses":{"stolen":{}}`:                                                {Outcome: Unknown, Reason: BadMessage},
+	} {
+		if got := Read(endedWith(`{"v":2,`+fields+"}", 0)).WithNoOtherPod().Losses; got != want {
+			t.Errorf("%s: got %+v, want %+v", fields, got, want)
+		}
+	}
+	if got := Read(endedWith(`{"v":1,"refused":40,"last":900}`, 0)); got.Losses != (Losses{Outcome: Unknown, Reason: OldWitness}) || got.Kind != LowerBound {
+		t.Errorf("from the first release's witness, got %+v", got)
+	}
+}
+
+func TestAWitnessThatWasKilledWithTheAppSawTheEnd(t *testing.T) {
+	deadline := time.Now()
+	for appEnded, want := range map[time.Duration]Outcome{-time.Second: Clean, time.Second: Clean, time.Minute: Unknown} {
+		pod := endedWith(`{"v":2}`, 0)
+		pod.Status.EphemeralContainerStatuses[0].State.Terminated.FinishedAt = metav1.NewTime(deadline)
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{
+			Terminated: &corev1.ContainerStateTerminated{FinishedAt: metav1.NewTime(deadline.Add(appEnded))},
+		}}}
+		if got := Read(pod).Losses; got.Outcome != want {
+			t.Errorf("the app ended %s after the witness: got %+v, want %s", appEnded, got, want)
+		}
+	}
+}
+
+func TestThinArrivalsAndTheRateAreBounded(t *testing.T) {
+	for fields, want := range map[string]string{`"thin":14000,"rate":8.5`: "14s 8.5", `"thin":99000,"rate":1e30`: "30s 1e+06", `"rate":-1`: "0s 0"} {
+		if got := Read(endedWith(`{"v":2,`+fields+"}", 0)); fmt.Sprint(got.Thin, got.Rate) != want {
+			t.Errorf("%s: got %+v, want %s", fields, got, want)
 		}
 	}
 }
@@ -93,8 +135,10 @@ func TestTheLongestMessageFits(t *testing.T) {
 	const most = math.MaxUint32
 	message := protocol.Message{
 		Problem: protocol.BadArguments, Steady: true, Last: most, Gap: most, LastNew: new(protocol.Milliseconds(most)),
-		Refused: most, LastRefusedInside: most, Listened: most, OtherPorts: true,
+		Refused: most, LastRefusedInside: most, Listened: most, OtherPorts: true, Thin: most, Rate: -1.2345678e20, Done: true,
 	}
+	loss := &protocol.Loss{Count: most, First: most, Last: most}
+	message.Losses = protocol.Losses{Refused: loss, Cut: loss, Reset: loss}
 	if got, valid := protocol.Decode(string(message.Encode())); !valid || got.Listened != most {
 		t.Errorf("got %+v", got)
 	}

@@ -13,11 +13,13 @@ import (
 )
 
 const (
-	// Version changes when a field of Message changes its meaning.
-	Version = 1
+	// Version changes when Message does. A pod keeps its witness through an upgrade, so earlier versions are still read.
+	// Version 1 has only the fields that give the delay.
+	Version = 2
 	// MaxMessageBytes is the size of the longest valid message. The kubelet shares 12 KiB of messages among a
-	// pod's containers, so a message of this size arrives whole from a pod of up to 48 containers.
-	MaxMessageBytes = 256
+	// pod's containers, so a message of this size arrives whole from a pod of up to 24 containers.
+	// In a larger pod it cuts off the end, which is usually only padding.
+	MaxMessageBytes = 512
 	// MaxListed is the most ports, and the most probes, that the arguments may list.
 	MaxListed = 64
 )
@@ -108,6 +110,27 @@ type Message struct {
 	OtherPorts bool `json:"otherPorts,omitempty"`
 	// Listened is the last moment at which one of the ports was seen to listen.
 	Listened Milliseconds `json:"listened,omitempty"`
+	// Thin is when the last arrival came that the probes cannot account for. It may be a scrape.
+	Thin Milliseconds `json:"thin,omitempty"`
+	// Rate is the number of requests a second before SIGTERM.
+	Rate float32 `json:"rate,omitempty"`
+	// Done says that the witness saw the app's ports and connections close, and then left by itself.
+	Done   bool   `json:"done,omitempty"`
+	Losses Losses `json:"losses,omitzero"`
+}
+
+// Losses holds a Loss for each cause of which there was a sign.
+type Losses struct {
+	Refused *Loss `json:"refused,omitempty"`
+	Cut     *Loss `json:"cut,omitempty"`
+	Reset   *Loss `json:"reset,omitempty"`
+}
+
+// Loss says how many requests were surely lost, which may be none, and when the first and the last sign came.
+type Loss struct {
+	Count uint32       `json:"n,omitempty"`
+	First Milliseconds `json:"first,omitempty"`
+	Last  Milliseconds `json:"last,omitempty"`
 }
 
 // Encode returns the message, padded to MaxMessageBytes so that a single write replaces an earlier one.
@@ -125,7 +148,7 @@ func Decode(text string) (Message, bool) {
 	var m Message
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
-	if decoder.Decode(&m) != nil || m.Version != Version {
+	if decoder.Decode(&m) != nil || m.Version < 1 || m.Version > Version {
 		return Message{}, false
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
