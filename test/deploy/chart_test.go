@@ -24,7 +24,7 @@ const everyOption = `
 hostNetwork: true
 certificate: {certManager: true}
 monitoring: {serviceMonitor: true, prometheusRule: true, dashboard: true, labels: {release: prometheus}}
-config: {defaults: {mode: audit, deregDelay: 1.5, drainP99: auto, margin: 10, buffer: 1s, sidecars: [proxy], ignore: [drain-unknown]}, graceCeiling: 15m}
+config: {defaults: {mode: audit, deregDelay: 1.5, drainP99: auto, margin: 10, buffer: 1s, traffic: served, sidecars: [proxy], ignore: [drain-unknown]}, graceCeiling: 15m}
 `
 
 func podOf(t *testing.T, objects chart.Objects, deployment string) corev1.PodTemplateSpec {
@@ -90,7 +90,8 @@ func TestConfigReachesThePods(t *testing.T) {
 	expect.NoError(t, err)
 	equal(t, "the config", loaded, config.Config{
 		Defaults: config.Defaults{
-			Mode: "audit", DeregDelay: "1.5", DrainP99: "auto", Margin: "10", Buffer: "1s", Sidecars: []string{"proxy"}, Ignore: []string{"drain-unknown"},
+			Mode: "audit", DeregDelay: "1.5", DrainP99: "auto", Margin: "10", Buffer: "1s", Traffic: "served",
+			Sidecars: []string{"proxy"}, Ignore: []string{"drain-unknown"},
 		},
 		GraceCeiling: "15m",
 	})
