@@ -489,9 +489,12 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   labels:
-    app.kubernetes.io/component: webhook
+    app.kubernetes.io/component: crd
     app.kubernetes.io/name: graceguard
   name: shutdownpolicies.graceguard.io
 spec:
@@ -562,8 +565,9 @@ spec:
                 format: date-time
                 type: string
               match:
-                description: Match selects pods. All the conditions that are given
-                  must hold. Without any, every managed pod matches.
+                description: Match selects pods. All its conditions must hold, and
+                  it needs at least one. Leave it out to match every managed pod.
+                nullable: true
                 properties:
                   gatewayClasses:
                     description: GatewayClasses matches a pod behind an HTTPRoute
@@ -571,6 +575,7 @@ spec:
                     items:
                       type: string
                     minItems: 1
+                    nullable: true
                     type: array
                   ingressClasses:
                     description: IngressClasses matches a pod behind an Ingress of
@@ -578,14 +583,16 @@ spec:
                     items:
                       type: string
                     minItems: 1
+                    nullable: true
                     type: array
                   namespaceSelector:
                     description: NamespaceSelector matches the labels of the pod's
-                      namespace.
+                      namespace. A policy needs it to loosen a strict namespace.
+                    nullable: true
                     properties:
                       matchExpressions:
-                        description: matchExpressions is a list of label selector
-                          requirements. The requirements are ANDed.
+                        description: MatchExpressions are requirements that must all
+                          hold.
                         items:
                           description: |-
                             A label selector requirement is a selector that contains values, a key, and an operator that
@@ -614,25 +621,42 @@ spec:
                           - key
                           - operator
                           type: object
+                        nullable: true
                         type: array
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
+                          nullable: true
                           type: string
-                        description: |-
-                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        description: MatchLabels are labels that must all be present,
+                          with these values.
+                        nullable: true
                         type: object
+                        x-kubernetes-validations:
+                        - message: a label has no value
+                          rule: self.all(key, dyn(self[key]) != null)
                     type: object
                     x-kubernetes-map-type: atomic
+                    x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-validations:
+                    - message: a field is unknown or has no value; the fields are
+                        matchLabels and matchExpressions
+                      rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(set,
+                        set).size()
+                    - message: an empty selector would match everything; give it a
+                        label with a value, or leave it out
+                      optionalOldSelf: true
+                      rule: size(self.?matchLabels.orValue({})) + size(self.?matchExpressions.orValue([]))
+                        > 0 || oldSelf.hasValue() && size(oldSelf.value().?matchLabels.orValue({}))
+                        + size(oldSelf.value().?matchExpressions.orValue([])) == 0
                   podSelector:
                     description: PodSelector matches the labels of the pod or pod
                       template.
+                    nullable: true
                     properties:
                       matchExpressions:
-                        description: matchExpressions is a list of label selector
-                          requirements. The requirements are ANDed.
+                        description: MatchExpressions are requirements that must all
+                          hold.
                         items:
                           description: |-
                             A label selector requirement is a selector that contains values, a key, and an operator that
@@ -661,19 +685,47 @@ spec:
                           - key
                           - operator
                           type: object
+                        nullable: true
                         type: array
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
+                          nullable: true
                           type: string
-                        description: |-
-                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        description: MatchLabels are labels that must all be present,
+                          with these values.
+                        nullable: true
                         type: object
+                        x-kubernetes-validations:
+                        - message: a label has no value
+                          rule: self.all(key, dyn(self[key]) != null)
                     type: object
                     x-kubernetes-map-type: atomic
+                    x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-validations:
+                    - message: a field is unknown or has no value; the fields are
+                        matchLabels and matchExpressions
+                      rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(set,
+                        set).size()
+                    - message: an empty selector would match everything; give it a
+                        label with a value, or leave it out
+                      optionalOldSelf: true
+                      rule: size(self.?matchLabels.orValue({})) + size(self.?matchExpressions.orValue([]))
+                        > 0 || oldSelf.hasValue() && size(oldSelf.value().?matchLabels.orValue({}))
+                        + size(oldSelf.value().?matchExpressions.orValue([])) == 0
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: a field is unknown or has no value; the fields are namespaceSelector,
+                    podSelector, ingressClasses and gatewayClasses
+                  rule: size(dyn(self)) == [has(self.namespaceSelector), has(self.podSelector),
+                    has(self.ingressClasses), has(self.gatewayClasses)].filter(set,
+                    set).size()
+                - message: give at least one condition; to match every pod, leave
+                    match out
+                  optionalOldSelf: true
+                  rule: size(dyn(self)) > 0 || oldSelf.hasValue() && size(dyn(oldSelf.value()))
+                    == 0
               priority:
                 description: Priority decides between policies that set the same key.
                   The higher one wins, and then the name that sorts first.
@@ -777,12 +829,19 @@ spec:
             required:
             - values
             type: object
+            x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations:
+            - message: a field is unknown, or match has no value; the fields are match,
+                values, priority, expires and reason
+              rule: size(dyn(self)) == [has(self.priority), has(self.match), has(self.values),
+                has(self.expires), has(self.reason)].filter(set, set).size()
           status:
             description: ShutdownPolicyStatus is written by graceguard observe. The
               webhook does not depend on it.
             properties:
               message:
-                description: Message says why the policy is not active.
+                description: Message says why the policy is not active, or what to
+                  correct in an active one.
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation of the spec that

@@ -12,7 +12,10 @@ import (
 // +kubebuilder:resource:scope=Cluster
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:labels="app.kubernetes.io/name=graceguard"
-// +kubebuilder:metadata:labels="app.kubernetes.io/component=webhook"
+// +kubebuilder:metadata:labels="app.kubernetes.io/component=crd"
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
+// +kubebuilder:metadata:annotations="argocd.argoproj.io/sync-options=Delete=false"
+// +kubebuilder:metadata:annotations="kustomize.toolkit.fluxcd.io/prune=disabled"
 // +kubebuilder:printcolumn:name=Priority,type=integer,JSONPath=.spec.priority
 // +kubebuilder:printcolumn:name=State,type=string,JSONPath=.status.state
 // +kubebuilder:printcolumn:name=Expires,type=string,JSONPath=.spec.expires
@@ -37,12 +40,20 @@ type ShutdownPolicyList struct {
 	Items           []ShutdownPolicy `json:"items"`
 }
 
+// The API server normally drops a field that is misspelt or null, and a policy that loses a condition matches more pods.
+// So the three types below keep such fields, and refuse them: size counts them, and has does not.
+// The rules against empty conditions spare a stored policy, since Kubernetes 1.30 would else refuse to write its status.
+
 // ShutdownPolicySpec says which pods get which values, and until when.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:validation:XValidation:rule="size(dyn(self)) == [has(self.priority), has(self.match), has(self.values), has(self.expires), has(self.reason)].filter(set, set).size()",message="a field is unknown, or match has no value; the fields are match, values, priority, expires and reason"
 type ShutdownPolicySpec struct {
 	// Priority decides between policies that set the same key. The higher one wins, and then the name that sorts first.
 	Priority int32 `json:"priority,omitempty"`
-	// Match selects pods. All the conditions that are given must hold. Without any, every managed pod matches.
-	Match PolicyMatch `json:"match,omitzero"`
+	// Match selects pods. All its conditions must hold, and it needs at least one. Leave it out to match every managed pod.
+	// +nullable
+	Match *PolicyMatch `json:"match,omitempty"`
 	// Values are written like the defaults in the config file.
 	// +required
 	Values PolicyValues `json:"values"`
@@ -53,17 +64,42 @@ type ShutdownPolicySpec struct {
 }
 
 // PolicyMatch selects pods. The values of a policy that matches by class raise and warn, and never deny.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:validation:XValidation:rule="size(dyn(self)) == [has(self.namespaceSelector), has(self.podSelector), has(self.ingressClasses), has(self.gatewayClasses)].filter(set, set).size()",message="a field is unknown or has no value; the fields are namespaceSelector, podSelector, ingressClasses and gatewayClasses"
+// +kubebuilder:validation:XValidation:rule="size(dyn(self)) > 0 || oldSelf.hasValue() && size(dyn(oldSelf.value())) == 0",optionalOldSelf=true,message="give at least one condition; to match every pod, leave match out"
 type PolicyMatch struct {
-	// NamespaceSelector matches the labels of the pod's namespace.
-	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+	// NamespaceSelector matches the labels of the pod's namespace. A policy needs it to loosen a strict namespace.
+	// +nullable
+	NamespaceSelector *Selector `json:"namespaceSelector,omitempty"`
 	// PodSelector matches the labels of the pod or pod template.
-	PodSelector *metav1.LabelSelector `json:"podSelector,omitempty"`
+	// +nullable
+	PodSelector *Selector `json:"podSelector,omitempty"`
 	// IngressClasses matches a pod behind an Ingress of one of these classes.
+	// +nullable
 	// +kubebuilder:validation:MinItems=1
 	IngressClasses []string `json:"ingressClasses,omitempty"`
 	// GatewayClasses matches a pod behind an HTTPRoute or GRPCRoute whose Gateway has one of these classes.
+	// +nullable
 	// +kubebuilder:validation:MinItems=1
 	GatewayClasses []string `json:"gatewayClasses,omitempty"`
+}
+
+// Selector is a Kubernetes label selector that has at least one term.
+//
+// +structType=atomic
+// +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:validation:XValidation:rule="size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(set, set).size()",message="a field is unknown or has no value; the fields are matchLabels and matchExpressions"
+// +kubebuilder:validation:XValidation:rule="size(self.?matchLabels.orValue({})) + size(self.?matchExpressions.orValue([])) > 0 || oldSelf.hasValue() && size(oldSelf.value().?matchLabels.orValue({})) + size(oldSelf.value().?matchExpressions.orValue([])) == 0",optionalOldSelf=true,message="an empty selector would match everything; give it a label with a value, or leave it out"
+type Selector struct {
+	// MatchLabels are labels that must all be present, with these values.
+	// +nullable
+	// +kubebuilder:validation:XValidation:rule="self.all(key, dyn(self[key]) != null)",message="a label has no value"
+	MatchLabels map[string]string `json:"matchLabels,omitempty"`
+	// MatchExpressions are requirements that must all hold.
+	// +nullable
+	// +listType=atomic
+	MatchExpressions []metav1.LabelSelectorRequirement `json:"matchExpressions,omitempty"`
 }
 
 // PolicyValues stand in for the annotations of the same names. A duration is written as 30, 30s, 1m30s or PT30S.
@@ -106,7 +142,7 @@ type PolicyValues struct {
 type ShutdownPolicyStatus struct {
 	// State is Active, Expired or Invalid. Only an active policy has an effect.
 	State string `json:"state,omitempty"`
-	// Message says why the policy is not active.
+	// Message says why the policy is not active, or what to correct in an active one.
 	Message string `json:"message,omitempty"`
 	// ObservedGeneration is the generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`

@@ -58,6 +58,6 @@ observe:
     requests: {cpu: 20m, memory: 128Mi}
     limits: {memory: 512Mi}
   witness:
-    # Lets observe add an ephemeral container to a few pods of each workload whose dereg-delay is auto, to measure that delay.
-    # A ValidatingAdmissionPolicy limits it to that one container. See docs/observe.md.
+    # Lets observe add an ephemeral container to pods whose dereg-delay is auto or whose witness is always, to measure
+    # the delay and count lost requests. A ValidatingAdmissionPolicy limits it to that one container. See docs/witness.md.
     enabled: false

@@ -84,4 +84,5 @@ func TestInstalled(t *testing.T) {
 	t.Run("least rights", func(t *testing.T) { testLeastRights(t, plane) })
 	t.Run("restricted Pod Security", func(t *testing.T) { testRestrictedPodSecurity(t, plane) })
 	t.Run("the alerts and the dashboard use real metrics", func(t *testing.T) { testQueriesUseRealMetrics(t, plane) })
+	t.Run("a policy's conditions", func(t *testing.T) { testPolicyConditions(t, plane) })
 }

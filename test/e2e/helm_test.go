@@ -36,7 +36,7 @@ func TestHelm(t *testing.T) {
 
 	t.Cleanup(func() { node.Install(t) })
 	node.Kubectl(t, "delete", "-k", repo.Path("deploy"), "--wait=false")
-	node.Kubectl(t, "delete", "crd", "drainprofiles.graceguard.io", "--ignore-not-found") // This one waits.
+	node.Kubectl(t, "delete", "crd", "-l", "app.kubernetes.io/name=graceguard") // This one waits.
 	t.Cleanup(func() {
 		helm(t, "uninstall", "graceguard")
 		kinds := "mutatingwebhookconfigurations,validatingwebhookconfigurations,clusterroles,clusterrolebindings,priorityclasses,secrets"

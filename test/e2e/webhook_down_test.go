@@ -143,7 +143,9 @@ func TestUninstallLeavesTheClusterWorking(t *testing.T) {
 	survivor := node.Deploy(t, before)[0]
 
 	t.Cleanup(func() { node.Install(t) })
-	node.Kubectl(t, "delete", "-k", repo.Path("deploy"), "--timeout=3m")
+	node.Kubectl(t, "delete", "-k", repo.Path("deploy"), "-l", "app.kubernetes.io/component!=crd", "--timeout=3m")
+	node.Kubectl(t, "get", "shutdownpolicies,drainprofiles")
+	node.Kubectl(t, "delete", "crd", "-l", "app.kubernetes.io/name=graceguard")
 
 	kinds := "mutatingwebhookconfigurations,validatingwebhookconfigurations,crds,clusterroles,clusterrolebindings,priorityclasses,namespaces"
 	for name := range strings.Lines(node.Kubectl(t, "get", kinds, "-o", "name")) {

@@ -1,8 +1,11 @@
 package shutdownpolicy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -32,7 +35,9 @@ type compiled struct {
 	anchors                        []anchor
 
 	// problem is the first thing that is wrong with the policy.
-	problem    error
+	problem error
+	// advice is a fault that the CRD refuses, in a policy that was stored before it did. That policy still counts.
+	advice     error
 	generation int64
 	stored     v1alpha1.ShutdownPolicyStatus
 }
@@ -52,9 +57,26 @@ func compile(object *unstructured.Unstructured) *compiled {
 		p.fail(errors.New("a policy needs values, such as {deregDelay: 30s}"), "values")
 	}
 	p.priority, p.expires = decoded.Spec.Priority, decoded.Spec.Expires
-	p.readMatch(&decoded.Spec.Match)
+	if match, found, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "match"); found {
+		p.refuseNulls(match, "match")
+	}
+	p.readMatch(decoded.Spec.Match)
 	p.readValues(&decoded.Spec.Values)
+	if object.GetResourceVersion() == "" {
+		p.problem = cmp.Or(p.problem, p.advice)
+	}
 	return p
+}
+
+// refuseNulls finds a condition with no value, which is what a template makes of an unset variable.
+func (p *compiled) refuseNulls(value any, path ...string) {
+	if value == nil {
+		p.fail(errors.New("this has no value, so the policy would match more pods than was meant; give it one, or leave it out"), path...)
+	}
+	fields, _ := value.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		p.refuseNulls(fields[name], append(path, name)...)
+	}
 }
 
 // fail notes a problem at a path below spec, unless err is nil or there is one already.
@@ -64,11 +86,21 @@ func (p *compiled) fail(err error, path ...string) {
 	}
 }
 
+var errEmpty = errors.New("this is empty, so it matches everything; add a condition, or leave it out")
+
 func (p *compiled) readMatch(match *v1alpha1.PolicyMatch) {
-	requirements := func(name string, selector *metav1.LabelSelector) labels.Requirements {
-		parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if match == nil {
+		match = &v1alpha1.PolicyMatch{}
+	} else if reflect.ValueOf(*match).IsZero() {
+		p.advice = &field.Error{Path: []string{"spec", "match"}, Cause: errEmpty}
+	}
+	requirements := func(name string, selector *v1alpha1.Selector) labels.Requirements {
+		parsed, err := metav1.LabelSelectorAsSelector((*metav1.LabelSelector)(selector))
 		if p.fail(err, "match", name); err != nil {
 			return nil
+		}
+		if parsed.Empty() {
+			p.advice = &field.Error{Path: []string{"spec", "match", name}, Cause: errEmpty}
 		}
 		required, _ := parsed.Requirements()
 		return required

@@ -140,6 +140,8 @@ func (x *Index) OutdatedStatuses(now time.Time) map[string]v1alpha1.ShutdownPoli
 			status.State, status.Message = "Invalid", "the whole policy is ignored: "+p.problem.Error()
 		case p.hasExpired(now):
 			status.State, status.Message = "Expired", "the policy is ignored since "+p.expires.UTC().Format(time.RFC3339)
+		case p.advice != nil:
+			status.Message = p.advice.Error()
 		}
 		if status != p.stored {
 			outdated[name] = status

@@ -87,19 +87,24 @@ func TestAPolicyEndsAtItsExpiry(t *testing.T) {
 
 func TestABrokenPolicyMatchesNothingAndSaysWhy(t *testing.T) {
 	for spec, want := range map[string]string{
-		"":                                              "spec.values: a policy needs values",
-		"values: {mode: strict}":                        "spec.values.mode: \"strict\" is a bad value; strict is set only by the namespace label",
-		"values: {mode: Audit}":                         "spec.values.mode: write audit",
-		"values: {deregDelay: 2h}":                      "spec.values.deregDelay: \"2h\" is a bad value; the most is 1h",
-		"values: {margin: -3}":                          "spec.values.margin: \"-3\" is a bad value",
-		"values: {margin: ''}":                          "spec.values.margin: \"\" is a bad value",
-		"values: {buffer: 1.5}":                         "spec.values.buffer: the value has the wrong type",
-		"values: {ignore: ['a/b']}":                     "spec.values.ignore:",
-		"values: {dereg-delay: 30s}":                    "spec.values.dereg-delay: there is no such field",
-		"values: {}, expires: March":                    "spec.expires: write a date with a time and a zone",
-		"values: {}, match: {pods: {}}":                 "spec.match.pods: there is no such field",
-		"values: {}, match: {ingressClasses: []}":       "spec.match.ingressClasses: list at least one",
-		"values: {}, match: {podSelector: {tier: web}}": "spec.match.podSelector.tier: there is no such field",
+		"":                                                    "spec.values: a policy needs values",
+		"values: {mode: strict}":                              "spec.values.mode: \"strict\" is a bad value; strict is set only by the namespace label",
+		"values: {mode: Audit}":                               "spec.values.mode: write audit",
+		"values: {deregDelay: 2h}":                            "spec.values.deregDelay: \"2h\" is a bad value; the most is 1h",
+		"values: {margin: -3}":                                "spec.values.margin: \"-3\" is a bad value",
+		"values: {margin: ''}":                                "spec.values.margin: \"\" is a bad value",
+		"values: {buffer: 1.5}":                               "spec.values.buffer: the value has the wrong type",
+		"values: {ignore: ['a/b']}":                           "spec.values.ignore:",
+		"values: {dereg-delay: 30s}":                          "spec.values.dereg-delay: there is no such field",
+		"values: {}, expires: March":                          "spec.expires: write a date with a time and a zone",
+		"values: {}, match: {pods: {}}":                       "spec.match.pods: there is no such field",
+		"values: {}, match: {}":                               "spec.match: this is empty",
+		"values: {}, match: null":                             "spec.match: this has no value",
+		"values: {}, match: {podSelector: null}":              "spec.match.podSelector: this has no value",
+		"values: {}, match: {podSelector: {matchLabels: {}}}": "spec.match.podSelector: this is empty",
+		"values: {}, match: {podSelector: {matchLabels: {a: b, c: }}}":                   "spec.match.podSelector.matchLabels.c: this has no value",
+		"values: {}, match: {ingressClasses: []}":                                        "spec.match.ingressClasses: list at least one",
+		"values: {}, match: {podSelector: {tier: web}}":                                  "spec.match.podSelector.tier: there is no such field",
 		"values: {}, match: {podSelector: {matchExpressions: [{key: a, operator: Is}]}}": "spec.match.podSelector: \"Is\" is not a valid",
 	} {
 		index := indexOf(t, map[string]string{"p": "values: {mode: audit}"})
@@ -114,6 +119,21 @@ func TestABrokenPolicyMatchesNothingAndSaysWhy(t *testing.T) {
 	}
 }
 
+func TestAStoredEmptySelectorStillCounts(t *testing.T) {
+	for _, match := range []string{"{}", "{namespaceSelector: {}}", "{namespaceSelector: {matchLabels: {}}}"} {
+		index, stored := NewIndex(), parse(t, "p", "values: {margin: 9s}, match: "+match)
+		stored.SetResourceVersion("7")
+		err := index.Set(stored)
+		want := []policy.Override{{Name: "p", Values: config.Defaults{Margin: "9s"}}}
+		if diff := cmp.Diff(want, index.Match(webPod(), march)); err != nil || diff != "" {
+			t.Errorf("%s: %v %s", match, err, diff)
+		}
+		if status := index.OutdatedStatuses(march)["p"]; status.State != "Active" || !strings.Contains(status.Message, "this is empty") {
+			t.Errorf("%s: got %+v", match, status)
+		}
+	}
+}
+
 func TestSelectorsMatchAsKubernetesDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	letter := func() string { return string(rune('a' + random.IntN(3))) }
@@ -124,24 +144,24 @@ func TestSelectorsMatchAsKubernetesDoes(t *testing.T) {
 		}
 		return chosen
 	}
-	someSelector := func() *metav1.LabelSelector {
+	someSelector := func() *v1alpha1.Selector {
 		expressions := []metav1.LabelSelectorRequirement{
 			{Key: letter(), Operator: "In", Values: []string{letter(), letter()}},
 			{Key: letter(), Operator: "NotIn", Values: []string{letter()}},
 			{Key: letter(), Operator: "Exists"},
 			{Key: letter(), Operator: "DoesNotExist"},
 		}
-		return &metav1.LabelSelector{MatchLabels: someLabels(), MatchExpressions: expressions[random.IntN(4):][:random.IntN(2)]}
+		return &v1alpha1.Selector{MatchLabels: someLabels(), MatchExpressions: expressions[random.IntN(4):][:random.IntN(2)]}
 	}
-	selects := func(selector *metav1.LabelSelector, set labels.Set) bool {
-		parsed, err := metav1.LabelSelectorAsSelector(selector)
+	selects := func(selector *v1alpha1.Selector, set labels.Set) bool {
+		parsed, err := metav1.LabelSelectorAsSelector((*metav1.LabelSelector)(selector))
 		return err == nil && parsed.Matches(set)
 	}
 	index, present := NewIndex(), map[string]v1alpha1.PolicyMatch{}
 	for range 2000 {
 		name, match := fmt.Sprint("p", random.IntN(20)), v1alpha1.PolicyMatch{NamespaceSelector: someSelector(), PodSelector: someSelector()}
 		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.ShutdownPolicy{
-			ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.ShutdownPolicySpec{Match: match},
+			ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: "1"}, Spec: v1alpha1.ShutdownPolicySpec{Match: &match},
 		})
 		if err != nil {
 			t.Fatal(err)
