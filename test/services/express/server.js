@@ -1,9 +1,14 @@
-// SHUTDOWN picks the reaction to SIGTERM: none, close (the usual advice) or drain (the recipe).
+// SHUTDOWN picks the reaction to SIGTERM: drain (the recipe), close (the usual advice), exit or none.
+// With TLS_CERT and TLS_KEY, the paths of PEM files, it serves TLS.
+import { readFileSync } from "node:fs";
+import http from "node:http";
+import https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import express from "express";
 import { WebSocketServer } from "ws";
+import { retireConnections } from "../node/drain.js";
 
-const { PORT = "8080", SHUTDOWN = "drain" } = process.env;
+const { PORT = "8080", SHUTDOWN = "drain", TLS_CERT, TLS_KEY } = process.env;
 const app = express();
 const streams = new Set();
 
@@ -20,18 +25,26 @@ app.get("/events", (_request, response) => {
   response.on("close", () => streams.delete(response));
 });
 
-const server = app.listen(Number(PORT), (error) => {
-  if (error) throw error;
-});
+const server = TLS_CERT
+  ? https.createServer({ cert: readFileSync(TLS_CERT), key: readFileSync(TLS_KEY) }, app)
+  : http.createServer(app);
 const sockets = new WebSocketServer({ server, path: "/socket" });
+const retire = retireConnections(server);
 
-function drain() {
-  server.close();
-  // close() ends only the connections that are idle now, not those that finish a request later.
-  setInterval(() => server.closeIdleConnections(), 50).unref();
-  for (const stream of streams) stream.end();
-  for (const socket of sockets.clients) socket.close(1001, "shutting down");
-}
+const reactions = {
+  async drain() {
+    for (const stream of streams) stream.end();
+    for (const socket of sockets.clients) socket.close(1001, "shutting down");
+    await retire();
+    server.close();
+  },
+  close() {
+    server.close();
+    // close() ends only the connections that are idle now, not those that finish a request later.
+    setInterval(() => server.closeIdleConnections(), 50).unref();
+  },
+  exit: () => process.exit(),
+};
+if (SHUTDOWN !== "none") process.once("SIGTERM", reactions[SHUTDOWN]);
 
-if (SHUTDOWN === "close") process.once("SIGTERM", () => server.close());
-if (SHUTDOWN === "drain") process.once("SIGTERM", drain);
+server.listen(Number(PORT));

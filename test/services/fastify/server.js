@@ -1,6 +1,7 @@
-// SHUTDOWN picks the reaction to SIGTERM: none, close (the usual advice) or drain (the recipe).
+// SHUTDOWN picks the reaction to SIGTERM: drain (the recipe), close (the usual advice), exit or none.
 import { setTimeout as sleep } from "node:timers/promises";
 import Fastify from "fastify";
+import { retireConnections } from "../node/drain.js";
 
 const { PORT = "8080", SHUTDOWN = "drain" } = process.env;
 const app = Fastify();
@@ -12,13 +13,13 @@ app.get("/slow", async (request) => {
   return "done\n";
 });
 
-function drain() {
-  app.close();
-  // close() ends only the connections that are idle now, not those that finish a request later.
-  setInterval(() => app.server.closeIdleConnections(), 50).unref();
-}
+const retire = retireConnections(app.server);
 
-if (SHUTDOWN === "close") process.once("SIGTERM", () => app.close());
-if (SHUTDOWN === "drain") process.once("SIGTERM", drain);
+const reactions = {
+  drain: () => retire().then(() => app.close()),
+  close: () => app.close(),
+  exit: () => process.exit(),
+};
+if (SHUTDOWN !== "none") process.once("SIGTERM", reactions[SHUTDOWN]);
 
 await app.listen({ host: "0.0.0.0", port: Number(PORT) });

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -28,9 +29,9 @@ func routes(stop context.Context, readyAt time.Time, logRequests bool) http.Hand
 	})
 }
 
-// slow answers /slow?for=2s after that long.
+// slow answers /slow?for=2s or /slow?ms=2000 after that long.
 func slow(w http.ResponseWriter, r *http.Request) {
-	duration, err := time.ParseDuration(r.URL.Query().Get("for"))
+	duration, err := time.ParseDuration(cmp.Or(r.URL.Query().Get("for"), r.URL.Query().Get("ms")+"ms"))
 	if err != nil {
 		http.Error(w, "ask for /slow?for=2s", http.StatusBadRequest)
 		return

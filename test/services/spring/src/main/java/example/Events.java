@@ -6,6 +6,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.context.event.EventListener;
+import org.springframework.core.annotation.Order;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.servlet.mvc.method.annotation.SseEmitter;
@@ -26,7 +27,8 @@ class Events {
         return emitter;
     }
 
-    /** Runs before the graceful shutdown, which would wait for these streams. @PreDestroy is too late. */
+    /** Runs before RetireConnections and the graceful shutdown, which would wait for these streams. @PreDestroy is too late. */
+    @Order(0)
     @EventListener(ContextClosedEvent.class)
     void close() {
         if (closeStreams) {

@@ -1,0 +1,10 @@
+"""A WSGI app for gunicorn, whose recipe is all in its flags: the sync worker, or threads with --keep-alive 0."""
+import time
+from urllib.parse import parse_qs
+
+
+def application(environ, start_response):
+    if environ["PATH_INFO"] == "/slow":
+        time.sleep(int(parse_qs(environ["QUERY_STRING"]).get("ms", [1000])[0]) / 1000)
+    start_response("200 OK", [("Content-Length", "3")])
+    return [b"ok\n"]
