@@ -1,4 +1,4 @@
-"""A WSGI app for gunicorn, whose recipe is all in its flags: the sync worker, or threads with --keep-alive 0."""
+"""A WSGI app for gunicorn, which needs no code for its shutdown."""
 import time
 from urllib.parse import parse_qs
 
