@@ -24,7 +24,7 @@ type probeFlags struct {
 	streams, headers                          []string
 	runs, concurrency                         int
 	timeout, readyTimeout, warmup             writtenDuration
-	insecure, showOutput, yes                 bool
+	insecure, keepAlive, showOutput, yes      bool
 	role                                      *choice
 	kube                                      *genericclioptions.ConfigFlags
 }
@@ -40,6 +40,7 @@ func addProbeFlags(cmd *cobra.Command) *probeFlags {
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, `a header, as "Name: value"; repeatable`)
 	flags.StringVar(&f.body, "body", "", "request body, or @FILE")
 	flags.IntVar(&f.concurrency, "concurrency", 4, "how many requests to hold in flight")
+	flags.BoolVar(&f.keepAlive, "keep-alive", true, "also try busy clients that keep their connections alive and never retry")
 	flags.BoolVar(&f.insecure, "insecure", false, "accept any TLS certificate from the app")
 	flags.IntVar(&f.runs, "runs", 5, "how many shutdowns to measure")
 	flags.Var(&f.timeout, "timeout", "how long to wait for the exit after the signal, or after a pod's grace period")
@@ -84,7 +85,7 @@ func (f *probeFlags) check(cmd *cobra.Command, command []string) error {
 		return errors.New("--url is empty; leave it out to probe a worker")
 	}
 	if f.url == "" {
-		if err := needs("--url", "method", "body", "concurrency"); err != nil {
+		if err := needs("--url", "method", "body", "concurrency", "keep-alive"); err != nil {
 			return err
 		}
 	}
@@ -95,7 +96,7 @@ func (f *probeFlags) check(cmd *cobra.Command, command []string) error {
 }
 
 func (f *probeFlags) traffic() (traffic probe.Traffic, err error) {
-	traffic = probe.Traffic{Concurrency: f.concurrency, Insecure: f.insecure}
+	traffic = probe.Traffic{Concurrency: f.concurrency, Insecure: f.insecure, KeepAlive: f.keepAlive}
 	if traffic.Body, err = readBody(f.body); err != nil {
 		return traffic, fmt.Errorf("--body: %w", err)
 	}

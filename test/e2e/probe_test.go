@@ -56,17 +56,23 @@ func TestProbePod(t *testing.T) {
 		cases.Go(func() { t.Run(app.Name, func(t *testing.T) { test(t, &node.Deploy(t, app)[0]) }) })
 	}
 
-	run(probedApp(namespace, "graceful", 30, nil, "-drain", "4s"), func(t *testing.T, pod *corev1.Pod) {
+	run(probedApp(namespace, "graceful", 30, nil, "-drain", "4s", "-on-signal", "drain"), func(t *testing.T, pod *corev1.Pod) {
 		log := node.FollowLog(t, pod, "app")
 		code, r, _ := probePod(t, pod, "y\n", "--url", slowURL, "--stream", "/events")
 		if code != 0 || r.Verdict != probe.Graceful || r.Requests != (probe.Requests{Finished: 4}) ||
-			r.RefusedAfterSeconds == nil || r.Connections[0].End != probe.EndClean {
+			r.RefusedAfterSeconds == nil || r.Connections[0].End != probe.EndClean || r.Connections[1].Kind != probe.KindBusy {
 			t.Fatalf("exit code %d; want a graceful report with all requests finished and a clean stream", code)
 		}
 		times := log()
 		// A second above the API's resolution, for a busy runtime that is late to note the exit.
 		if truth := times["exit"].Sub(times["signal"]).Seconds(); *r.DrainP99Seconds < truth-0.5 || *r.DrainP99Seconds > truth+3 {
 			t.Errorf("measured %gs, the app took %gs", *r.DrainP99Seconds, truth)
+		}
+	})
+	run(probedApp(namespace, "closes", 30, nil), func(t *testing.T, pod *corev1.Pod) {
+		code, r, _ := probePod(t, pod, "", "--yes", "--url", "http://localhost:8080/")
+		if code != 1 || len(r.Connections) != 1 || r.Connections[0].End != probe.EndCut {
+			t.Errorf("exit code %d; want requests that were lost on kept-alive connections", code)
 		}
 	})
 	run(probedApp(namespace, "dies", 30, nil, "-on-signal", "die"), func(t *testing.T, pod *corev1.Pod) {

@@ -3,6 +3,8 @@
 package runtimes
 
 import (
+	"slices"
+
 	"graceguard.io/graceguard/internal/command/probe"
 	"graceguard.io/graceguard/test/internal/repo"
 )
@@ -12,13 +14,14 @@ type scenario struct {
 	runtime, name string
 	command       []string
 	env           string
-	// path is given as --url. ADDRESS in flags stands for the service's.
+	// path is given as --url. ADDRESS in the command and the flags stands for the service's.
 	path  string
 	flags []string
 
 	verdict probe.Verdict
-	// holds lists the kinds of connection that hold the shutdown, and ends how each stream ended.
-	holds, ends []string
+	// busy is how the busy kept-alive clients ended, and streams how each stream did. Both are empty if there were none.
+	busy    string
+	streams []string
 	// leastDrain and jobs, which is "finished" or "lost", are checked if set.
 	leastDrain float64
 	jobs       string
@@ -27,6 +30,9 @@ type scenario struct {
 const (
 	slow = "/slow?ms=1000"
 	job  = "/job?ms=4000"
+
+	drains = "SHUTDOWN=drain"
+	closes = "SHUTDOWN=close"
 
 	phaseTimeout = "--spring.lifecycle.timeout-per-shutdown-phase="
 	noAwait      = "--spring.task.execution.shutdown.await-termination=false"
@@ -39,64 +45,88 @@ var (
 	// Where the app is known not to exit, the wait only costs time.
 	impatient = []string{"--timeout", "3s"}
 	asChild   = []string{"--run-as", "child"}
-	oneJob    = []string{"--concurrency", "1"}
+	oneJob    = []string{"--concurrency", "1", "--keep-alive=false"}
+	quit      = []string{"--signal", "SIGQUIT"}
 )
 
+func service(path string) string { return repo.Path("test/services", path) }
+
+func spring(settings ...string) []string {
+	// The first flags shorten the start.
+	return append([]string{"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-jar", service("spring/target/app.jar")}, settings...)
+}
+
+func gunicorn(flags ...string) []string {
+	return append([]string{
+		"env", "PYTHONPATH=" + service("python/target"), "python3", "-m", "gunicorn",
+		"--bind", "ADDRESS", "--no-control-socket", "--chdir", service("python"), "wsgi",
+	}, flags...)
+}
+
+// usual is the usual advice for a runtime. It finishes its requests, and loses those that cross its close.
+func usual(name string, command []string, flags ...string) scenario {
+	return scenario{name: name, command: command, env: closes, path: slow, flags: flags, verdict: probe.DropsRequests, busy: probe.EndCut}
+}
+
+func recipe(command []string, flags ...string) scenario {
+	return scenario{name: "recipe", command: command, env: drains, path: slow, flags: flags, verdict: probe.Graceful, busy: probe.EndClean}
+}
+
+func (s scenario) withStreams(ends ...string) scenario {
+	s.name, s.streams = s.name+", with streams", ends
+	return s
+}
+
 func springScenarios() []scenario {
-	spring := func(settings ...string) []string {
-		// The first flags shorten the start.
-		return append([]string{"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-jar", repo.Path("test/services/spring/target/app.jar")}, settings...)
+	task := func(name, outcome string, leastDrain float64, settings ...string) scenario {
+		return scenario{name: name, command: spring(settings...), env: closes, path: job, flags: oneJob, verdict: probe.Graceful, leastDrain: leastDrain, jobs: outcome}
 	}
 	return of("Spring Boot", []scenario{
+		recipe(spring(), events...).withStreams(probe.EndClean),
+		usual("`graceful` alone", spring()),
 		{name: "`immediate`", command: spring("--server.shutdown=immediate"), path: "/slow?ms=4000", verdict: probe.DropsRequests},
-		{name: "`graceful` (recipe)", command: spring(), path: slow, verdict: probe.Graceful},
-		{name: "phase timeout 1s, request 5s", command: spring(phaseTimeout + "1s"), path: "/slow?ms=5000", verdict: probe.DropsRequests, leastDrain: 1},
-		{name: "4s `@Async` task, no await", command: spring(noAwait, noPeriod), path: job, flags: oneJob, verdict: probe.Graceful, leastDrain: 1, jobs: "finished"},
-		{name: "the same, phase timeout 200ms", command: spring(noAwait, noPeriod, phaseTimeout+"200ms"), path: job, flags: oneJob, verdict: probe.Graceful, jobs: "lost"},
-		{name: "the same, await and period (recipe)", command: spring(phaseTimeout + "200ms"), path: job, flags: oneJob, verdict: probe.Graceful, leastDrain: 1, jobs: "finished"},
-		{name: "4s `@Async` task, await with no period", command: spring(noPeriod), path: job, flags: oneJob, verdict: probe.Graceful, jobs: "lost"},
+		{name: "phase timeout 1s, request 5s", command: spring(phaseTimeout + "1s"), env: closes, path: "/slow?ms=5000", verdict: probe.DropsRequests, leastDrain: 1},
+		task("4s task, no await, phase timeout 200ms", "lost", 0, noAwait, noPeriod, phaseTimeout+"200ms"),
+		task("4s task, await and period", "finished", 1, phaseTimeout+"200ms"),
+		task("4s task, await with no period", "lost", 0, noPeriod),
 		{
-			name: "SSE left open, phase timeout 5s", command: spring("--example.close-streams=false", phaseTimeout+"5s"), flags: events,
-			verdict: probe.DropsRequests, holds: []string{probe.KindSSE}, ends: []string{probe.EndCut},
+			name: "SSE left open, phase timeout 5s", command: spring("--example.close-streams=false", phaseTimeout+"5s"), env: closes, flags: events,
+			verdict: probe.DropsRequests, streams: []string{probe.EndCut},
 		},
-		{name: "SSE completed (recipe)", command: spring(), flags: events, verdict: probe.Graceful, ends: []string{probe.EndClean}},
 	})
 }
 
-func nodeScenarios(runtime, folder string, more ...scenario) []scenario {
-	scenarios := of(runtime, append([]scenario{
-		{name: "no handler, as PID 1", env: "SHUTDOWN=none", path: slow, flags: append([]string{"--run-as", "pid1"}, impatient...), verdict: probe.IgnoresSignal},
-		{name: "no handler, as a child", env: "SHUTDOWN=none", path: slow, flags: asChild, verdict: probe.DropsRequests},
-		{name: "`close()`", env: "SHUTDOWN=close", path: slow, verdict: probe.Graceful, holds: []string{probe.KindIdle}},
-		{name: "recipe", env: "SHUTDOWN=drain", path: slow, verdict: probe.Graceful},
-	}, more...))
-	for i := range scenarios {
-		scenarios[i].command = []string{"node", repo.Path("test/services", folder, "server.js")}
-	}
-	return scenarios
-}
-
-func scenarios(goApp string) [][]scenario {
-	streams := append(append(events[:2:2], socket...), impatient...)
-	nginx := []string{repo.Path("test/services/nginx/run")}
+func scenarios(goApp []string) [][]scenario {
+	express, fastify := []string{"node", service("express/server.js")}, []string{"node", service("fastify/server.js")}
+	nginx, uvicorn := []string{service("nginx/run")}, []string{"python3", service("python/server.py")}
 	return [][]scenario{
 		springScenarios(),
-		nodeScenarios("Express", "express",
-			scenario{
-				name: "`close()`, SSE and WebSocket", env: "SHUTDOWN=close", flags: streams, verdict: probe.DropsRequests,
-				holds: []string{probe.KindSSE, probe.KindWebSocket}, ends: []string{probe.EndNever, probe.EndNever},
+		of("Express", []scenario{
+			recipe(express, slices.Concat(events, socket)...).withStreams(probe.EndClean, probe.EndClean),
+			usual("`close()` and `closeIdleConnections()`", express),
+			{name: "no handler, as PID 1", command: express, env: "SHUTDOWN=none", path: slow, flags: append([]string{"--run-as", "pid1"}, impatient...), verdict: probe.IgnoresSignal},
+			{name: "no handler, as a child", command: express, env: "SHUTDOWN=none", path: slow, flags: asChild, verdict: probe.DropsRequests},
+			{
+				name: "streams left open", command: express, env: closes, flags: slices.Concat(events, socket, impatient),
+				verdict: probe.DropsRequests, streams: []string{probe.EndNever, probe.EndNever},
 			},
-			scenario{name: "recipe, SSE and WebSocket", env: "SHUTDOWN=drain", flags: streams, verdict: probe.Graceful, ends: []string{probe.EndClean, probe.EndClean}},
-		),
-		nodeScenarios("Fastify", "fastify"),
-		of("nginx", []scenario{
-			{name: "SIGTERM", command: nginx, path: "/slow", verdict: probe.DropsRequests},
-			{name: "SIGQUIT (recipe)", command: nginx, path: "/slow", flags: []string{"--signal", "SIGQUIT"}, verdict: probe.Graceful},
 		}),
+		of("Fastify", []scenario{recipe(fastify), usual("`close()`", fastify)}),
 		of("Go", []scenario{
-			{name: "no handler", command: []string{goApp, "-on-signal", "die"}, path: "/slow?for=1s", verdict: probe.DropsRequests},
-			{name: "`Shutdown`, SSE (recipe)", command: []string{goApp}, path: "/slow?for=1s", flags: events, verdict: probe.Graceful, ends: []string{probe.EndClean}},
-			{name: "the same, 2s of other work", command: []string{goApp, "-drain", "2s"}, path: "/slow?for=1s", verdict: probe.Graceful, leastDrain: 2},
+			recipe(goApp, events...).withStreams(probe.EndClean),
+			usual("`Shutdown` alone", goApp),
+			{name: "no handler", command: goApp, env: "SHUTDOWN=die", path: slow, verdict: probe.DropsRequests},
+		}),
+		of("nginx", []scenario{
+			recipe(nginx, quit...),
+			usual("SIGQUIT alone", nginx, quit...),
+			{name: "SIGTERM", command: nginx, path: slow, verdict: probe.DropsRequests},
+		}),
+		of("uvicorn", []scenario{recipe(uvicorn), usual("as it comes", uvicorn)}),
+		of("gunicorn", []scenario{
+			{name: "sync workers", command: gunicorn("--workers=4"), path: slow, verdict: probe.Graceful},
+			{name: "threads", command: gunicorn("--threads=8"), path: slow, verdict: probe.Graceful, busy: probe.EndClean},
+			{name: "threads, `--keep-alive 0`", command: gunicorn("--threads=8", "--keep-alive=0"), path: slow, verdict: probe.Graceful},
 		}),
 	}
 }

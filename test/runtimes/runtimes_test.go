@@ -19,7 +19,11 @@ import (
 	"graceguard.io/graceguard/test/internal/repo"
 )
 
+// firstPort is below the ports that the system hands out, and apart from another run's.
+var firstPort = 20_000 + os.Getpid()%100*100
+
 func TestRuntimes(t *testing.T) {
+	t.Parallel()
 	graceguard, err := repo.Graceguard()
 	if err != nil {
 		t.Fatal(err)
@@ -28,13 +32,11 @@ func TestRuntimes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	all := slices.Concat(scenarios(goApp)...)
+	all := slices.Concat(scenarios([]string{goApp})...)
 	rows := make([]string, len(all))
 	t.Cleanup(func() {
-		fmt.Print("\n| Runtime | Shutdown | Verdict | Drain p50 | p99 | Requests cut | Also |\n|---|---|---|--:|--:|--:|---|\n", strings.Join(rows, ""), "\n")
+		fmt.Print("\n| Runtime | Shutdown | Verdict | Drain | Requests cut | Lost by busy clients | Also |\n|---|---|---|--:|--:|--:|---|\n", strings.Join(rows, ""), "\n")
 	})
-	// Below the ports that the system hands out, and apart from another run's.
-	firstPort := 20_000 + os.Getpid()%100*100
 	for i, s := range all {
 		t.Run(s.runtime+"/"+s.name, func(t *testing.T) {
 			t.Parallel()
@@ -54,16 +56,11 @@ func (s scenario) probe(t *testing.T, graceguard string, port int) (*probe.Repor
 	if s.path != "" {
 		args = append(args, "--url", "http://"+address+s.path)
 	}
-	for _, flag := range s.flags {
-		args = append(args, strings.ReplaceAll(flag, "ADDRESS", address))
-	}
-	cmd := exec.CommandContext(t.Context(), graceguard, slices.Concat(args, []string{"--"}, s.command)...)
+	args = append(args, withAddress(slices.Concat(s.flags, []string{"--"}, s.command), address)...)
+	cmd := exec.CommandContext(t.Context(), graceguard, args...)
 	var output bytes.Buffer
 	cmd.Env, cmd.Stderr = append(os.Environ(), fmt.Sprint("PORT=", port), "TMPDIR="+t.TempDir(), s.env), &output
 	stdout, err := cmd.Output()
-	if strings.Contains(output.String(), "it cannot be PID 1") {
-		t.Skip(&output)
-	}
 	var report probe.Report
 	if json.Unmarshal(stdout, &report) != nil || (err == nil) != (report.Verdict == probe.Graceful) {
 		t.Fatalf("%v\n%s%s", err, stdout, &output)
@@ -71,19 +68,27 @@ func (s scenario) probe(t *testing.T, graceguard string, port int) (*probe.Repor
 	return &report, output.String()
 }
 
+func withAddress(args []string, address string) (filled []string) {
+	for _, arg := range args {
+		filled = append(filled, strings.ReplaceAll(arg, "ADDRESS", address))
+	}
+	return filled
+}
+
 func (s scenario) check(t *testing.T, report *probe.Report, output string) {
 	t.Helper()
-	var holds, ends []string
+	var busy string
+	var streams []string
 	for _, c := range report.Connections {
-		if c.Holds() {
-			holds = append(holds, c.Kind)
-		}
-		if c.End != "" {
-			ends = append(ends, c.End)
+		if c.Kind == probe.KindBusy {
+			busy = c.End
+		} else if c.End != "" {
+			streams = append(streams, c.End)
 		}
 	}
-	if report.Verdict != s.verdict || !slices.Equal(holds, s.holds) || !slices.Equal(ends, s.ends) {
-		t.Fatalf("got %s, held by %v, streams %v; want %s, %v, %v", report.Verdict, holds, ends, s.verdict, s.holds, s.ends)
+	if report.Verdict != s.verdict || busy != s.busy || !slices.Equal(streams, s.streams) {
+		t.Errorf("got %s, busy clients %q, streams %v; want %s, %q, %v", report.Verdict, busy, streams, s.verdict, s.busy, s.streams)
+		return
 	}
 	if strings.HasPrefix(s.path, "/slow") && report.Requests.Finished+report.Requests.Cut == 0 {
 		t.Error("no request was in flight")
@@ -109,9 +114,9 @@ func jobs(output string) string {
 }
 
 func (s scenario) row(report *probe.Report, output string) string {
-	p50, p99, cut := "", "", ""
+	drain, cut, lost := "", "", ""
 	if report.Samples > 0 {
-		p50, p99 = fmt.Sprintf("%.2f s", *report.DrainP50Seconds), fmt.Sprintf("%.2f s", *report.DrainP99Seconds)
+		drain = fmt.Sprintf("%.1f s", *report.DrainMaxSeconds)
 	}
 	if sent := report.Requests.Finished + report.Requests.Cut; sent > 0 {
 		cut = fmt.Sprintf("%d of %d", report.Requests.Cut, sent)
@@ -119,17 +124,16 @@ func (s scenario) row(report *probe.Report, output string) string {
 	var also []string
 	for _, c := range report.Connections {
 		switch {
-		case c.Holds() && c.Killed:
-			also = append(also, fmt.Sprintf("%s holds it until the probe gives up", c.Kind))
-		case c.Holds():
-			also = append(also, fmt.Sprintf("%s holds it for %.1f s", c.Kind, *c.DrainSeconds))
-		}
-		if c.End == probe.EndClean || c.End == probe.EndCut {
+		case c.Kind == probe.KindBusy:
+			lost = fmt.Sprint(*c.LostRequests)
+		case c.End != "":
 			also = append(also, c.Kind+" end: "+c.End)
+		case c.Holds():
+			also = append(also, "an idle connection holds it")
 		}
 	}
 	if outcome := jobs(output); outcome != "" {
 		also = append(also, "task "+outcome)
 	}
-	return "| " + strings.Join([]string{s.runtime, s.name, string(report.Verdict), p50, p99, cut, strings.Join(also, "; ")}, " | ") + " |\n"
+	return "| " + strings.Join([]string{s.runtime, s.name, string(report.Verdict), drain, cut, lost, strings.Join(also, "; ")}, " | ") + " |\n"
 }

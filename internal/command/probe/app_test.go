@@ -76,6 +76,9 @@ func (a *testApp) run(address string) error {
 		time.Sleep(time.Hour)
 	case a.is("abrupt"):
 		return nil
+	case a.is("closes-late"):
+		time.Sleep(appCleanup)
+		return server.Shutdown(context.Background())
 	case a.is("waits-for-connections"):
 		listener.Close()
 		a.open.Wait()
@@ -128,6 +131,9 @@ func (a *testApp) routes() http.Handler {
 			_ = http.NewResponseController(w).Flush()
 		}
 		time.Sleep(time.Second)
+		if a.is("retires-connections") && closed(a.stopping) {
+			w.Header().Set("Connection", "close")
+		}
 		if a.is("fails-when-stopping") && closed(a.stopping) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}

@@ -73,6 +73,10 @@ func (l Local) tryConnections(ctx context.Context, c *client, trials []trial) ([
 	var setups []setup
 	// An app that does not wait for requests does not wait for idle connections either.
 	if trials[0].keepsAlive && !slices.ContainsFunc(trials, trial.drops) {
+		if l.KeepAlive {
+			// A busy client may send one more request after the one that is in flight.
+			setups = append(setups, setup{step: "busy clients", busy: true, patience: patience + slowest})
+		}
 		setups = append(setups, setup{step: "keep-alive run", idle: true, patience: min(patience, held+idlePatience)})
 	}
 	for i, u := range c.Streams {
@@ -81,7 +85,7 @@ func (l Local) tryConnections(ctx context.Context, c *client, trials []trial) ([
 	var connections []Connection
 	for _, s := range setups {
 		result, err := l.try(ctx, c, s)
-		if err == nil && result.drain > held && !result.killed {
+		if err == nil && result.drain > held && !result.killed && !s.busy {
 			// One slow shutdown can be chance, so the probe tries again.
 			s.step += ", again"
 			result, err = l.try(ctx, c, s)
@@ -89,10 +93,7 @@ func (l Local) tryConnections(ctx context.Context, c *client, trials []trial) ([
 		if err != nil {
 			return connections, err
 		}
-		connection := Connection{Kind: KindIdle}
-		if s.stream != nil {
-			connection = result.stream
-		}
+		connection := result.connection
 		connection.HoldsShutdown = new(result.drain > held)
 		connection.DrainSeconds, connection.Killed = seconds(result.drain), result.killed
 		connections = append(connections, connection)

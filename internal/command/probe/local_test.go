@@ -175,6 +175,34 @@ func TestWhatHoldsTheShutdown(t *testing.T) {
 	})
 }
 
+func TestBusyKeptAliveClients(t *testing.T) {
+	busy := func(t *testing.T, path string, traits ...string) *fixture {
+		t.Helper()
+		f := probeOf(t, path, traits...)
+		f.KeepAlive = true
+		return f
+	}
+	const lost, cure = "busy kept-alive clients lost", "docs/runtimes.md#kept-alive-connections"
+	together(t, map[string]func(*testing.T){
+		"Shutdown alone, a fast URL": func(t *testing.T) { busy(t, "/fast").expect(DropsRequests, lost, cure) },
+		"Shutdown alone, a slow URL": func(t *testing.T) { busy(t, "/slow").expect(DropsRequests, "3 finished, 0 cut", lost, cure) },
+		"a sleep before Shutdown":    func(t *testing.T) { busy(t, "/slow", "closes-late").expect(DropsRequests, lost, cure) },
+		"an app that serves them for ever": func(t *testing.T) {
+			f := busy(t, "/fast", "waits-for-connections")
+			f.Timeout = 3 * time.Second
+			f.expect(DropsRequests, "kept the app running until the kill", cure)
+		},
+		"an app that tells them to hang up": func(t *testing.T) {
+			f := busy(t, "/slow", "waits-for-connections", "retires-connections")
+			f.Timeout = 6 * time.Second // The idle connection of the next run holds this app for ever.
+			r := f.expect(Graceful, "lost no request")
+			if c := r.Connections[0]; c.Kind != KindBusy || c.End != EndClean || *c.LostRequests != 0 {
+				t.Errorf("got %+v", c)
+			}
+		},
+	})
+}
+
 func TestRefusals(t *testing.T) {
 	together(t, map[string]func(*testing.T){
 		"the port is taken": func(t *testing.T) {

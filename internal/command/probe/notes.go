@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"graceguard.io/graceguard/internal/command/probe/process"
+	"graceguard.io/graceguard/internal/command/verify/load"
 	"graceguard.io/graceguard/internal/spec/runtimes"
 )
 
@@ -52,14 +53,16 @@ func (r *Report) trafficNotes(trials []trial) []string {
 	notes := []string{}
 	for _, c := range r.Connections {
 		switch {
+		case c.Kind == KindBusy && c.End != EndClean:
+			notes = append(notes, "The app does not tell busy clients to hang up, so a request that is on its way when their connection closes is lost. "+load.KeepAliveCure)
 		case c.Kind == KindIdle && c.Holds():
-			notes = append(notes, "Close each connection once its response is out. In Node.js, call server.closeIdleConnections() on a timer after close().")
-		case c.Kind != KindIdle && (c.Holds() || c.End != EndClean):
+			notes = append(notes, "Close idle connections at the end of the shutdown, as the recipes in docs/runtimes.md do.")
+		case c.URL != "" && (c.Holds() || c.End != EndClean):
 			notes = append(notes, fmt.Sprintf("End the %s when the signal comes, so that its client reconnects to another pod.", c.name()))
 		}
 	}
 	if r.Verdict == Graceful && r.drainToDeclare() > *r.DrainP99Seconds {
-		notes = append(notes, "The annotation includes the time for which an open connection delayed the shutdown. Once the app closes such connections, it can be lower.")
+		notes = append(notes, "The annotation includes the time for which open connections delayed the shutdown.")
 	}
 	if r.Requests.Unread > 0 {
 		notes = append(notes, "The unread requests were still in the kernel's queue, as they are when an app serves few at a time. In a pod, the preStop sleep lets that queue empty, so they do not count.")

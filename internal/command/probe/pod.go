@@ -93,6 +93,7 @@ type podRun struct {
 	first     answer
 	streams   []*stream
 	held      *flights
+	busy      *busyClients
 	// signalled is inferred from the length of the preStop hook, since Kubernetes does not record when it sends the signal.
 	signalled, deadline time.Time
 	refused             func() time.Time
@@ -122,6 +123,11 @@ func (r *podRun) connect(ctx context.Context) (err error) {
 		}
 		r.streams = append(r.streams, s)
 	}
+	if r.KeepAlive && r.first.kept != nil {
+		if r.busy, err = r.client.startBusy(ctx, r.first.latency, r.ReadyTimeout); err != nil {
+			return err
+		}
+	}
 	r.follower, err = termination.Follow(ctx, r.cluster, r.Namespace, []corev1.Pod{*r.pod})
 	return err
 }
@@ -146,6 +152,9 @@ func (r *podRun) evictAndWait(ctx context.Context) (err error) {
 		}
 	}
 	evicted := time.Now()
+	if r.busy != nil {
+		r.busy.signalAt(evicted.Add(hold))
+	}
 	if err := evict(ctx, r.cluster, r.pod); err != nil {
 		return err
 	}

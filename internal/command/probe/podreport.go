@@ -34,6 +34,9 @@ func (r *podRun) report(ctx context.Context) (*Report, error) {
 	for _, s := range r.streams {
 		connections = append(connections, s.describe(r.signalled, killed))
 	}
+	if r.busy != nil {
+		connections = append(connections, r.busy.describe(killed))
+	}
 	report := summarise([]trial{result}, connections)
 	// A pod's drain is rounded up to whole seconds, so the time after the last response would mean nothing.
 	report.RanAs, report.AfterLastResponseSeconds = ranAsPod, nil

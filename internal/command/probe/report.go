@@ -70,6 +70,8 @@ type Connection struct {
 	Killed            bool     `json:"killed"`
 	End               string   `json:"end,omitempty"`
 	EndedAfterSeconds *float64 `json:"endedAfterSeconds,omitempty"`
+	// LostRequests is set only for the busy clients.
+	LostRequests *int `json:"lostRequests,omitempty"`
 }
 
 // Holds reports whether the connection was shown to delay the app's exit.

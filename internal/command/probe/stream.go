@@ -15,6 +15,7 @@ import (
 // The kinds of connection that can hold a shutdown.
 const (
 	KindIdle      = "keep-alive"
+	KindBusy      = "busy"
 	KindSSE       = "sse"
 	KindWebSocket = "websocket"
 )

@@ -29,6 +29,8 @@ type Traffic struct {
 	Body        []byte
 	Concurrency int
 	Insecure    bool
+	// KeepAlive adds busy clients on kept-alive connections.
+	KeepAlive bool
 }
 
 // ParseURL reads an address as people type it. With a base, it may be a path.
@@ -144,6 +146,14 @@ func (c *client) request(method string, u *url.URL, body []byte) (request, error
 	var wire bytes.Buffer
 	err = r.Write(&wire)
 	return request{Request: r, wire: wire.Bytes()}, err
+}
+
+// send writes a request and reads the head of its answer.
+func (c *connection) send(r request) (*http.Response, error) {
+	if _, err := c.Write(r.wire); err != nil {
+		return nil, err
+	}
+	return c.response(r)
 }
 
 // response reads the head of the final answer, passing over hints such as 100 and 103.

@@ -84,6 +84,14 @@ func (c Connection) name() string {
 }
 
 func (c Connection) text() string {
+	switch {
+	case c.Kind == KindBusy && c.End == EndClean:
+		return "kept-alive clients were told to hang up, and lost no request"
+	case c.Kind == KindBusy && c.End == EndCut:
+		return "kept-alive clients lost " + text.Count(*c.LostRequests, "request")
+	case c.Kind == KindBusy:
+		return "kept-alive clients kept the app running until the kill"
+	}
 	var parts []string
 	switch {
 	case c.Holds() && c.Killed:

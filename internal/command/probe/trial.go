@@ -25,6 +25,7 @@ type setup struct {
 	step     string
 	patience time.Duration
 	idle     bool
+	busy     bool
 	stream   *url.URL
 }
 
@@ -42,7 +43,8 @@ type trial struct {
 	requests     Requests
 	lastResponse *time.Duration
 	refused      *time.Duration
-	stream       Connection
+	// connection is how the run's stream or its busy clients ended.
+	connection Connection
 
 	// status is the URL's answer before the signal; 0 without a URL.
 	status     int
@@ -111,6 +113,9 @@ func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
 	}
 
 	signalled := time.Now()
+	if scene.busy != nil {
+		scene.busy.signalAt(signalled)
+	}
 	if err := app.Signal(l.Signal); err != nil {
 		return trial{}, exitedEarly(app.Exit())
 	}
@@ -133,8 +138,13 @@ func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
 	app.Stop()
 	defer time.AfterFunc(lastBytesLimit, hangUp).Stop()
 	result.record(scene.first, scene.held, signalled, refused())
-	if scene.stream != nil {
-		result.stream = scene.stream.describe(signalled, killed)
+	switch {
+	case s.stream != nil:
+		result.connection = scene.stream.describe(signalled, killed)
+	case s.busy:
+		result.connection = scene.busy.describe(killed)
+	case s.idle:
+		result.connection.Kind = KindIdle
 	}
 	if ctx.Err() != nil {
 		return trial{}, errInterrupted
@@ -156,6 +166,7 @@ type scene struct {
 	first  answer
 	stream *stream
 	held   *flights
+	busy   *busyClients
 }
 
 func (sc *scene) prepare(ctx context.Context, l Local, c *client, s setup, output *output) (err error) {
@@ -166,6 +177,11 @@ func (sc *scene) prepare(ctx context.Context, l Local, c *client, s setup, outpu
 		sc.first.kept.Close()
 	}
 	pause(ctx, l.Warmup)
+	if s.busy {
+		sc.held = &flights{}
+		sc.busy, err = c.startBusy(ctx, sc.first.latency, l.ReadyTimeout)
+		return err
+	}
 	if s.stream != nil {
 		if sc.stream, err = c.openStream(ctx, s.stream, l.ReadyTimeout); err != nil {
 			return err

@@ -17,6 +17,10 @@ import (
 // MaxRate is the most requests a second that one run sends.
 const MaxRate = 5000
 
+// KeepAliveCure is the advice for requests that were lost on kept-alive connections.
+const KeepAliveCure = "Make the app answer with `Connection: close` for 2s before it closes its connections; " +
+	"docs/runtimes.md#kept-alive-connections has the recipe for each runtime. A longer hold does not help."
+
 // Spec is the load as the user describes it.
 type Spec struct {
 	URL, Method string
