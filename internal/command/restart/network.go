@@ -5,113 +5,89 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/kubernetes"
 )
 
 const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
 
 // network holds the objects that choose pods by label, and so decide what a change of labels does to a pod's traffic.
 type network struct {
-	services []corev1.Service
-	// rules are the pod selectors of NetworkPolicies that may apply to the namespace's pods, as subjects or as peers.
-	rules []networkRule
+	namespace string
+	services  []corev1.Service
+	rules     []labelRule
+	// unread names the policies that the user may not read, and bindingsUnread says the same of AWS's target groups.
+	unread         []string
+	bindingsUnread bool
 }
 
-type networkRule struct {
-	policy   string
-	selector labels.Selector
-}
-
-func readNetwork(ctx context.Context, client kubernetes.Interface, namespace string) (network, error) {
-	services, err := client.CoreV1().Services(namespace).List(ctx, metav1.ListOptions{})
+func (s *Survey) readNetwork(ctx context.Context) error {
+	services, err := s.options.Client.CoreV1().Services(s.options.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return network{}, fmt.Errorf("cannot list the Services: %w", err)
+		return fmt.Errorf("cannot list the Services: %w", err)
 	}
-	policies, err := client.NetworkingV1().NetworkPolicies("").List(ctx, metav1.ListOptions{})
-	if apierrors.IsForbidden(err) {
-		policies, err = client.NetworkingV1().NetworkPolicies(namespace).List(ctx, metav1.ListOptions{})
+	n := &network{namespace: s.options.Namespace, services: services.Items}
+	if err := n.readPolicies(ctx, s.options); err != nil {
+		return fmt.Errorf("cannot tell whether a policy depends on the pods' labels: %w", err)
 	}
-	if err != nil {
-		return network{}, fmt.Errorf("cannot tell whether a NetworkPolicy depends on the pods' labels: %w", err)
-	}
-	return newNetwork(namespace, services.Items, policies.Items), nil
-}
-
-func newNetwork(namespace string, services []corev1.Service, policies []networkingv1.NetworkPolicy) network {
-	n := network{services: services}
-	for _, policy := range policies {
-		peers := []networkingv1.NetworkPolicyPeer{{PodSelector: &policy.Spec.PodSelector}}
-		for _, rule := range policy.Spec.Ingress {
-			peers = append(peers, rule.From...)
-		}
-		for _, rule := range policy.Spec.Egress {
-			peers = append(peers, rule.To...)
-		}
-		for _, peer := range peers {
-			selector, err := metav1.LabelSelectorAsSelector(peer.PodSelector)
-			if err == nil && (policy.Namespace == namespace || peer.NamespaceSelector != nil) {
-				n.rules = append(n.rules, networkRule{policy.Namespace + "/" + policy.Name, selector})
-			}
-		}
-	}
-	return n
-}
-
-func (n network) servicesOf(pod labels.Set) []corev1.Service {
-	return slices.DeleteFunc(slices.Clone(n.services), func(service corev1.Service) bool {
-		return len(service.Spec.Selector) == 0 || !labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(pod)
-	})
-}
-
-// policyNeeding names a NetworkPolicy that would treat the pod differently without these labels, or gives "".
-func (n network) policyNeeding(pod labels.Set, keys ...string) string {
-	rest := maps.Clone(pod)
-	maps.DeleteFunc(rest, func(key, _ string) bool { return slices.Contains(keys, key) })
-	for _, rule := range n.rules {
-		if rule.selector.Matches(pod) != rule.selector.Matches(rest) {
-			return rule.policy
-		}
-	}
-	return ""
-}
-
-// checkDetaching makes sure that a pod keeps its traffic when it leaves its ReplicaSet.
-func (n network) checkDetaching(pod labels.Set) error {
-	for _, service := range n.servicesOf(pod) {
-		if _, found := service.Spec.Selector[hashLabel]; found {
-			return fmt.Errorf("the Service %s selects on %s, so a pod would leave it before its replacement is ready", service.Name, hashLabel)
-		}
-	}
-	if policy := n.policyNeeding(pod, hashLabel); policy != "" {
-		return fmt.Errorf("the NetworkPolicy %s selects on %s, which has to be taken off each old pod", policy, hashLabel)
-	}
+	s.network = n
 	return nil
 }
 
-// labelsToDrop takes a pod out of all its Services. It spares a label that a NetworkPolicy depends on,
-// because the pod must still get its last requests and reach its own dependencies.
-func (n network) labelsToDrop(pod labels.Set) (drop []string, err error) {
-	for _, service := range n.servicesOf(pod) {
-		var policy string
-		leaves := false
-		for _, key := range slices.Sorted(maps.Keys(service.Spec.Selector)) {
-			if needing := n.policyNeeding(pod, append(slices.Clip(drop), key)...); needing != "" {
-				policy = needing
-			} else if leaves = true; !slices.Contains(drop, key) {
-				drop = append(drop, key)
-			}
-		}
-		if !leaves {
-			return nil, fmt.Errorf("taking a pod out of the Service %s means removing a label that the NetworkPolicy %s depends on, which could cut the pod off while it still serves",
-				service.Name, policy)
+func selects(service *corev1.Service, pod labels.Set) bool {
+	return len(service.Spec.Selector) > 0 && labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(pod)
+}
+
+func (n *network) servicesOf(pod labels.Set) []corev1.Service {
+	return slices.DeleteFunc(slices.Clone(n.services), func(service corev1.Service) bool { return !selects(&service, pod) })
+}
+
+// ruleNeeding finds a policy that would treat the pod differently without these labels. A sure one comes before a guess.
+func (n *network) ruleNeeding(pod labels.Set, keys []string) (found *labelRule) {
+	for i := range n.rules {
+		if rule := &n.rules[i]; (found == nil || found.guess) && rule.needs(pod, keys) {
+			found = rule
 		}
 	}
-	return drop, nil
+	return found
+}
+
+// labelsToDrop takes a pod out of all its Services, with one label for each. It spares those that a policy depends on,
+// because the pod must still get its last requests and reach its own dependencies.
+func (n *network) labelsToDrop(pod labels.Set) (drop, unchecked []string, err error) {
+	if _, attached := pod[hashLabel]; attached {
+		if rule := n.ruleNeeding(pod, []string{hashLabel}); rule != nil && !rule.guess {
+			return nil, nil, fmt.Errorf("the %s selects on %s, which has to be taken off each old pod; %s", rule.policy, hashLabel, plainRestart)
+		}
+	}
+	for _, service := range n.servicesOf(pod) {
+		keys := slices.Sorted(maps.Keys(service.Spec.Selector))
+		if slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(drop, key) }) {
+			continue
+		}
+		var choice string
+		var rule *labelRule
+		for _, key := range keys {
+			needing := n.ruleNeeding(pod, append(slices.Clip(drop), key))
+			if choice == "" || rule != nil && (needing == nil || needing.guess && !rule.guess) {
+				choice, rule = key, needing
+			}
+		}
+		if rule != nil && !rule.guess {
+			return nil, nil, fmt.Errorf("taking a pod out of the Service %s means removing the label %s, which the %s depends on, so the pod could be cut off while it still serves; %s",
+				service.Name, choice, rule.policy, plainRestart)
+		} else if rule != nil {
+			unchecked = append(unchecked, fmt.Sprintf("the %s may need the label %s, which is removed from a pod that still serves", rule.policy, choice))
+		}
+		drop = append(drop, choice)
+	}
+	if len(drop) > 0 && len(n.unread) > 0 {
+		unchecked = append(unchecked, fmt.Sprintf("a policy may need the label %s, which is removed from a pod that still serves, and you cannot read %s",
+			strings.Join(drop, " or "), strings.Join(n.unread, ", ")))
+	}
+	return drop, unchecked, nil
 }

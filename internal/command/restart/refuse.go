@@ -10,29 +10,68 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"graceguard.io/graceguard/policy"
+)
+
+var (
+	errNotManaged = errors.New("graceguard does not manage it, so a new pod would lack its hook too; annotate it, or give its namespace a mode")
+	errNoHook     = errors.New("a new pod would lack its hook too; the webhook must be running, and the mode must be repair, enforce or strict")
 )
 
 // refuseUnsafe gives the reason why the planned pods can't be replaced safely, or to no purpose.
-func (r *Restart) refuseUnsafe(ctx context.Context) error {
-	state, err := r.Workload.Get(ctx, r.Client)
+func (r *restart) refuseUnsafe(ctx context.Context) error {
+	planned := slices.DeleteFunc(slices.Clone(r.Pods), func(pod Pod) bool { return pod.State != Planned })
+	successor, err := r.tryReplacement(ctx, planned[0].object)
 	if err != nil {
 		return err
 	}
-	if err := r.Workload.CheckRestartable(state); err != nil {
+	state, err := r.workload().Get(ctx, r.options.Client)
+	if err == nil {
+		err = r.workload().CheckRestartable(state)
+	}
+	if err == nil && r.network == nil {
+		err = r.readNetwork(ctx)
+	}
+	if err == nil {
+		err = r.refuseExtraPod(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	first := r.Pods[slices.IndexFunc(r.Pods, func(pod Pod) bool { return pod.State == Planned })].object
-	for _, refuse := range []func(context.Context, *corev1.Pod) error{r.refuseExtraPod, r.refuseLabels, r.refuseUnprotectedReplacement, r.refuseWithoutRights} {
-		if err := refuse(ctx, first); err != nil {
-			return fmt.Errorf("%s was not restarted: %w", r.Workload, err)
+	for _, pod := range planned {
+		if len(r.network.servicesOf(pod.object.Labels)) == 0 && r.hold > 0 {
+			return fmt.Errorf("no Service selects pod %s, so there is no way to take it out of traffic before it is deleted; %s", pod.Name, plainRestart)
+		}
+		if _, err := r.checkHandover(ctx, pod.object, successor); err != nil {
+			return err
 		}
 	}
-	return nil
+	return r.refuseWithoutRights(ctx, planned[0].object)
+}
+
+// tryReplacement asks the API server itself for one more pod, which also tests the namespace's quota and every other webhook.
+func (r *restart) tryReplacement(ctx context.Context, sibling *corev1.Pod) (*corev1.Pod, error) {
+	next := r.nextPod()
+	metav1.SetMetaDataLabel(&next.ObjectMeta, hashLabel, sibling.Labels[hashLabel])
+	next.OwnerReferences = []metav1.OwnerReference{*metav1.GetControllerOf(sibling)}
+	next.OwnerReferences[0].BlockOwnerDeletion = nil // That would take one more permission.
+	admitted, err := r.pods().Create(ctx, next, metav1.CreateOptions{DryRun: dryRun})
+	if err != nil {
+		return nil, fmt.Errorf("a dry run of one more pod failed: %w", err)
+	}
+	if judged := r.judge(ctx, admitted); lacksProtection(judged) && judged.Verdict == policy.Skipped {
+		return nil, errNotManaged
+	} else if lacksProtection(judged) {
+		return nil, errNoHook
+	}
+	r.learnFrom(ctx, admitted)
+	return admitted, nil
 }
 
 // refuseExtraPod respects every sign that a pod and its replacement must not run side by side.
-func (r *Restart) refuseExtraPod(ctx context.Context, pod *corev1.Pod) error {
-	const overlap = ", but this command starts each replacement before it stops the old pod"
+func (r *restart) refuseExtraPod(ctx context.Context) error {
+	const overlap = ", but this command starts each replacement before it stops the old pod; " + plainRestart
 	strategy := r.deployment.Spec.Strategy
 	if strategy.Type == appsv1.RecreateDeploymentStrategyType {
 		return errors.New("its strategy is Recreate" + overlap)
@@ -40,11 +79,11 @@ func (r *Restart) refuseExtraPod(ctx context.Context, pod *corev1.Pod) error {
 	if surge, _ := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxSurge, 1, true); surge == 0 {
 		return errors.New("its maxSurge is 0" + overlap)
 	}
-	for _, volume := range pod.Spec.Volumes {
+	for _, volume := range r.deployment.Spec.Template.Spec.Volumes {
 		if volume.PersistentVolumeClaim == nil || volume.PersistentVolumeClaim.ReadOnly {
 			continue
 		}
-		claim, err := r.Client.CoreV1().PersistentVolumeClaims(r.Namespace).Get(ctx, volume.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
+		claim, err := r.options.Client.CoreV1().PersistentVolumeClaims(r.Namespace).Get(ctx, volume.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
 		if err != nil {
 			return fmt.Errorf("cannot tell whether two pods can share its volume: %w", err)
 		}
@@ -55,45 +94,15 @@ func (r *Restart) refuseExtraPod(ctx context.Context, pod *corev1.Pod) error {
 	return nil
 }
 
-func (r *Restart) refuseLabels(context.Context, *corev1.Pod) error {
-	for _, pod := range r.Pods {
-		if pod.State != Planned {
-			continue
-		}
-		if len(r.network.servicesOf(pod.object.Labels)) == 0 {
-			return fmt.Errorf("no Service selects pod %s, so there is no way to take it out of traffic before it is deleted; use kubectl rollout restart", pod.Name)
-		}
-		if err := r.network.checkDetaching(pod.object.Labels); err != nil {
-			return err
-		}
-		if _, err := r.network.labelsToDrop(pod.object.Labels); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+var dryRun = []string{metav1.DryRunAll}
 
-// refuseUnprotectedReplacement asks the API server itself, which also tests the namespace's quota and every other webhook.
-func (r *Restart) refuseUnprotectedReplacement(ctx context.Context, sibling *corev1.Pod) error {
-	next := r.nextPod()
-	next.OwnerReferences, next.Labels = []metav1.OwnerReference{*metav1.GetControllerOf(sibling)}, sibling.Labels
-	next.OwnerReferences[0].BlockOwnerDeletion = nil // That would take one more permission.
-	admitted, err := r.pods().Create(ctx, next, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	if err != nil {
-		return fmt.Errorf("a dry run of one more pod failed: %w", err)
-	}
-	if lacksProtection(r.judge(ctx, admitted)) {
-		return errors.New("a new pod would lack its hook too; the webhook must be running, and the Deployment must be managed in the mode repair, enforce or strict")
-	}
-	r.learnFrom(ctx, admitted)
-	return nil
-}
-
-func (r *Restart) refuseWithoutRights(ctx context.Context, pod *corev1.Pod) error {
-	if err := r.detach(ctx, pod, metav1.DryRunAll); err != nil {
+func (r *restart) refuseWithoutRights(ctx context.Context, pod *corev1.Pod) error {
+	anyVersion := pod.DeepCopy()
+	anyVersion.ResourceVersion = ""
+	if err := r.patch(ctx, anyVersion, r.detachment(), dryRun...); err != nil {
 		return fmt.Errorf("a dry run of changing a pod's labels failed: %w", err)
 	}
-	if err := r.pods().Delete(ctx, pod.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}); err != nil {
+	if err := r.pods().Delete(ctx, pod.Name, metav1.DeleteOptions{DryRun: dryRun}); err != nil {
 		return fmt.Errorf("a dry run of deleting a pod failed: %w", err)
 	}
 	return nil

@@ -4,145 +4,216 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"graceguard.io/graceguard/internal/command/rollout"
 	"graceguard.io/graceguard/internal/termination"
 )
 
 const (
 	pollInterval = 500 * time.Millisecond
 	// changeTimeout bounds a change that is sent or undone even after Ctrl-C.
-	changeTimeout = 15 * time.Second
+	changeTimeout = 30 * time.Second
 )
 
-// Run replaces the pods one by one. Whatever its error, the Report says which pods are left orphaned.
-func (r *Restart) Run(ctx context.Context) error {
-	checked := len(r.Pods) > 0 && r.Pods[0].State == Planned
+// runPlan replaces the pods of a planned Deployment one by one. It plans again once it has the Lease, since time has passed.
+func runPlan(ctx context.Context, options Options, planned Report) Report {
+	survey, err := NewSurvey(options)
+	r := survey.newRestart(planned.Name)
+	if err == nil {
+		err = r.run(ctx)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	if r.lease == nil {
+		r.Report = planned
+		return r.report(err)
+	}
+	for _, pod := range r.Pods {
+		if pod.State == Orphaned && !errors.Is(err, errLeaseLost) {
+			r.say("Pod %s still runs outside its ReplicaSet. To finish with it, run: %s", pod.Name, r.command(options.Flags...))
+		}
+	}
+	return r.report(err)
+}
+
+func (r *restart) say(format string, args ...any) { r.options.Progress(fmt.Sprintf(format, args...)) }
+
+func (r *restart) run(ctx context.Context) error {
+	if err := r.readDeployment(ctx); err != nil {
+		return err
+	}
+	release, err := r.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := r.plan(ctx); err != nil {
+		return err
+	}
+	orphans := r.Count(Orphaned)
 	for i := range r.Pods {
-		pod := &r.Pods[i]
-		if pod.State == Planned && !checked {
+		// The plan puts its checks off until an earlier run's pods are gone.
+		if orphans > 0 && i == orphans {
 			if err := r.refuseUnsafe(ctx); err != nil {
 				return err
 			}
-			checked = true
 		}
-		if err := r.replace(ctx, pod); ctx.Err() != nil && err != nil {
-			return errors.New("interrupted")
-		} else if err != nil {
-			return fmt.Errorf("pod %s: %w", pod.Name, err)
+		if err := r.replace(ctx, &r.Pods[i]); err != nil {
+			return fmt.Errorf("pod %s: %w", r.Pods[i].Name, err)
 		}
 	}
 	return nil
 }
 
-// Command is the one that finishes an interrupted run.
-func (r Report) Command() string {
-	return "graceguard restart -n " + r.Namespace + " " + path.Join("deployment", r.Name)
-}
-
-func (r *Restart) pods() corev1client.PodInterface { return r.Client.CoreV1().Pods(r.Namespace) }
-
-func (r *Restart) replace(ctx context.Context, pod *Pod) error {
-	if err := ctx.Err(); err != nil {
+func (r *restart) replace(ctx context.Context, pod *Pod) error {
+	var err error
+	if pod.State == Planned {
+		err = r.detach(ctx, pod)
+	}
+	if err == nil {
+		err = r.unlist(ctx, pod)
+	}
+	if err == nil {
+		err = r.holdAndDelete(ctx, pod)
+	}
+	// Something else, such as a scale-down or a node's drain, may have removed the pod meanwhile.
+	if err != nil && !errors.Is(err, errPodGone) {
 		return err
 	}
-	stop := r.planStop(ctx, pod.object)
-	err := r.retire(ctx, pod, stop)
-	// Something else, such as a scale-down or a node's drain, may have removed the pod meanwhile.
-	if err == nil || errors.Is(err, errPodGone) {
-		pod.State = Replaced
-		r.awaitGone(ctx, pod.Name, stop)
-		return r.checkReplacements(ctx)
-	}
-	return err
+	pod.State = Replaced
+	return r.checkReplacements(ctx)
 }
 
-var errPodGone = errors.New("the pod is gone")
-
-func (r *Restart) retire(ctx context.Context, pod *Pod, stop stop) error {
-	if pod.State == Planned {
-		r.Progress(fmt.Sprintf("Taking pod %s from its ReplicaSet. If this command ends early, run it again to finish with that pod.", pod.Name))
+// detach takes a pod from its ReplicaSet, at a moment when the Deployment is whole and may still have one pod more.
+func (r *restart) detach(ctx context.Context, pod *Pod) error {
+	if _, err := r.awaitAvailable(ctx, pod); err != nil {
+		return err
+	}
+	if err := r.readDeployment(ctx); err != nil {
+		return err
+	}
+	if err := r.refuseExtraPod(ctx); err != nil {
+		return err
+	}
+	r.say("Taking pod %s from its ReplicaSet. If this command ends early, run it again to finish with that pod.", pod.Name)
+	return r.change(ctx, pod, Planned, func(ctx context.Context, now *corev1.Pod) error {
 		// If no answer comes, the change may still have been made.
 		pod.State = Orphaned
-		if err := r.detach(ctx, pod.object); err != nil {
+		return r.patch(ctx, now, r.detachment())
+	})
+}
+
+// unlist takes a detached pod out of its Services, once the others can take its traffic.
+func (r *restart) unlist(ctx context.Context, pod *Pod) error {
+	if err := r.readNetwork(ctx); err != nil {
+		return err
+	}
+	// An earlier run may have come this far.
+	if len(r.network.servicesOf(pod.object.Labels)) == 0 && len(r.network.servicesOf(r.nextPod().Labels)) > 0 {
+		return nil
+	}
+	r.say("Waiting for the replacement of pod %s to be ready.", pod.Name)
+	others, err := r.awaitAvailable(ctx, pod)
+	if errors.Is(err, errUnavailable) {
+		return errors.Join(err, r.giveBack(ctx, pod))
+	} else if err != nil {
+		return err
+	}
+	if err := r.readNetwork(ctx); err != nil {
+		return err
+	}
+	// A Deployment that was scaled to 0 has no pod to take over, and needs none.
+	successor := r.nextPod()
+	if len(others) > 0 {
+		successor = new(slices.MaxFunc(others, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
+		r.learnFrom(ctx, successor)
+	}
+	return r.change(ctx, pod, Orphaned, func(ctx context.Context, now *corev1.Pod) error {
+		drop, err := r.checkHandover(ctx, now, successor)
+		if err != nil || len(drop) == 0 {
 			return err
 		}
-	}
-	if len(r.network.servicesOf(pod.object.Labels)) > 0 {
-		r.Progress("Waiting for its replacement to be ready.")
-		if err := r.awaitReplacement(ctx); ctx.Err() != nil {
-			return ctx.Err()
-		} else if err != nil {
-			return errors.Join(err, r.giveBack(ctx, pod))
-		}
-		drop, err := r.network.labelsToDrop(pod.object.Labels)
-		if err != nil {
+		if _, err := r.available(ctx); err != nil {
 			return err
 		}
 		removed := map[string]*string{}
 		for _, key := range drop {
 			removed[key] = nil
 		}
-		if err := r.patch(ctx, pod.object, metadataPatch{Labels: removed}); err != nil {
-			return err
-		}
-	}
+		return r.patch(ctx, now, metadataPatch{Labels: removed})
+	})
+}
+
+func (r *restart) holdAndDelete(ctx context.Context, pod *Pod) error {
 	r.recountBudgets(ctx)
-	r.Progress(fmt.Sprintf("Pod %s is out of its Services, and serves on for %s.", pod.Name, stop.wait))
+	stop := r.planStop(ctx, pod.object)
+	r.say("Pod %s is out of its Services, and serves on for %s.", pod.Name, stop.wait)
 	select {
 	case <-time.After(stop.wait):
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	r.Progress(fmt.Sprintf("Deleting pod %s.", pod.Name))
-	options := metav1.DeleteOptions{GracePeriodSeconds: &stop.graceSeconds, Preconditions: metav1.NewUIDPreconditions(string(pod.object.UID))}
-	return goneIfMissing(r.pods().Delete(ctx, pod.Name, options))
-}
-
-// awaitReplacement counts the pods themselves too, because the Deployment's status may still include the detached one.
-func (r *Restart) awaitReplacement(ctx context.Context) error {
-	lacking := "the API server has not answered"
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, r.Timeout, true, func(ctx context.Context) (bool, error) {
-		state, pods, err := r.ownedPods(ctx)
-		if err != nil {
-			if ctx.Err() == nil {
-				lacking = err.Error()
-			}
-			return false, nil // The API server may be back for the next poll.
+	if err := r.readNetwork(ctx); err != nil {
+		return err
+	}
+	r.say("Deleting pod %s.", pod.Name)
+	err := r.change(ctx, pod, Orphaned, func(ctx context.Context, now *corev1.Pod) error {
+		if services := r.network.servicesOf(now.Labels); len(services) > 0 {
+			return fmt.Errorf("the Service %s selects it again, so it was not deleted", services[0].Name)
 		}
-		pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !termination.IsReady(&pod) || pod.Labels[retiringLabel] != "" })
-		lacking = fmt.Sprintf("of its %d pods, %d are ready and %d available", state.Wanted, len(pods), min(int(state.Available), len(pods)))
-		return len(pods) >= int(state.Wanted) && state.Settled(), nil
+		same := &metav1.Preconditions{UID: &now.UID, ResourceVersion: &now.ResourceVersion}
+		return r.pods().Delete(ctx, now.Name, metav1.DeleteOptions{GracePeriodSeconds: &stop.graceSeconds, Preconditions: same})
 	})
 	if err != nil {
-		return fmt.Errorf("no replacement was available within the --timeout of %s (%s); see kubectl describe -n %s %s/%s",
-			r.Timeout, lacking, r.Namespace, strings.ToLower(r.Workload.Kind.Kind), r.Name)
+		return err
 	}
+	// Waiting keeps the extra pods at one. It gives up on a pod that a finalizer or a lost node keeps past its grace period.
+	_ = wait.PollUntilContextTimeout(ctx, pollInterval, time.Duration(stop.graceSeconds)*time.Second+changeTimeout, true, func(ctx context.Context) (bool, error) {
+		_, err := r.pods().Get(ctx, pod.Name, metav1.GetOptions{})
+		return apierrors.IsNotFound(err), nil
+	})
 	return nil
 }
 
-func (r *Restart) ownedPods(ctx context.Context) (state rollout.State, pods []corev1.Pod, err error) {
-	if state, err = r.Workload.Get(ctx, r.Client); err == nil {
-		pods, err = r.Workload.Pods(ctx, r.Client, state)
+var errUnavailable = errors.New("the Deployment is short of pods")
+
+// available lists the Deployment's ready pods, if they are all that it wants. It counts the pods themselves too,
+// because the status may still include a detached one.
+func (r *restart) available(ctx context.Context) ([]corev1.Pod, error) {
+	state, pods, err := r.ownedPods(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return state, pods, err
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !termination.IsReady(&pod) || pod.Labels[retiringLabel] != "" })
+	if len(pods) < int(state.Wanted) || !state.Settled() {
+		return nil, fmt.Errorf("of its %d pods, %d are ready and %d available", state.Wanted, len(pods), min(int(state.Available), len(pods)))
+	}
+	return pods, nil
 }
 
-// awaitGone keeps the extra pods at one. It gives up on a pod that a finalizer or a lost node keeps past its grace period.
-func (r *Restart) awaitGone(ctx context.Context, name string, stop stop) {
-	grace := time.Duration(stop.graceSeconds) * time.Second
-	_ = wait.PollUntilContextTimeout(ctx, pollInterval, grace+changeTimeout, true, func(ctx context.Context) (bool, error) {
-		_, err := r.pods().Get(ctx, name, metav1.GetOptions{})
-		return apierrors.IsNotFound(err), nil
+// awaitAvailable ends early if the old pod goes, or if something else takes it in hand.
+func (r *restart) awaitAvailable(ctx context.Context, pod *Pod) (pods []corev1.Pod, err error) {
+	expected := pod.State
+	var lacking error
+	err = wait.PollUntilContextTimeout(ctx, pollInterval, r.options.Timeout, true, func(context.Context) (bool, error) {
+		if lacking = r.refresh(ctx, pod, expected); errors.Is(lacking, errPodGone) || errors.Is(lacking, errMeddled) {
+			return false, lacking
+		}
+		// After any other error, the API server may be back for the next poll.
+		if lacking == nil {
+			pods, lacking = r.available(ctx)
+		}
+		return lacking == nil, nil
 	})
+	if wait.Interrupted(err) && ctx.Err() == nil {
+		return nil, fmt.Errorf("%w after the --timeout of %s (%w); see kubectl describe -n %s deployment/%s", errUnavailable, r.options.Timeout, lacking, r.Namespace, r.Name)
+	}
+	return pods, err
 }

@@ -31,8 +31,22 @@ func stopOf(pod *corev1.Pod, plan policy.Plan, hold time.Duration) stop {
 	return s
 }
 
+func (r *restart) judge(ctx context.Context, pod *corev1.Pod) policy.Result {
+	return r.live.Declared(ctx, pod, r.Kind, &r.deployment.ObjectMeta)
+}
+
+// lacksProtection goes by the plan, so that it also speaks for a pod whose workload has not opted in.
+func lacksProtection(result policy.Result) bool {
+	for i, sleep := range result.Plan.SleepSeconds {
+		if sleep > 0 && result.Containers[i].Role != policy.Helper {
+			return true
+		}
+	}
+	return result.Unprotected
+}
+
 // planStop judges the pod with its template's labels, since an earlier run may have removed those that lead to its load balancer.
-func (r *Restart) planStop(ctx context.Context, pod *corev1.Pod) stop {
+func (r *restart) planStop(ctx context.Context, pod *corev1.Pod) stop {
 	whole := *pod
 	whole.Labels = map[string]string{}
 	maps.Copy(whole.Labels, r.deployment.Spec.Template.Labels)
@@ -41,14 +55,14 @@ func (r *Restart) planStop(ctx context.Context, pod *corev1.Pod) stop {
 	return stop{max(own.wait, r.injected.wait), max(own.graceSeconds, r.injected.graceSeconds)}
 }
 
-func (r *Restart) raiseHold(hold time.Duration) {
+func (r *restart) raiseHold(hold time.Duration) {
 	r.hold = max(r.hold, annotation.RoundUp(hold))
 	r.HoldSeconds = r.hold.Seconds()
 }
 
 // learnFrom takes the numbers of a pod that the webhook has admitted. They can exceed this command's own, since
 // an app team may not be allowed to read the webhook's config or the ShutdownPolicies.
-func (r *Restart) learnFrom(ctx context.Context, admitted *corev1.Pod) {
+func (r *restart) learnFrom(ctx context.Context, admitted *corev1.Pod) {
 	r.injected.graceSeconds = max(r.injected.graceSeconds, ptr.Deref(admitted.Spec.TerminationGracePeriodSeconds, 0))
 	judged := r.judge(ctx, admitted)
 	for i, c := range admitted.Spec.Containers {
@@ -66,7 +80,7 @@ func (r *Restart) learnFrom(ctx context.Context, admitted *corev1.Pod) {
 }
 
 // checkReplacements ends a run whose new pods get no hook either, as happens if the webhook goes down on the way.
-func (r *Restart) checkReplacements(ctx context.Context) error {
+func (r *restart) checkReplacements(ctx context.Context) error {
 	_, pods, err := r.ownedPods(ctx)
 	if err != nil {
 		return fmt.Errorf("cannot tell whether its replacement has a hook: %w", err)
@@ -78,7 +92,7 @@ func (r Report) refuseNewUnprotected(pods []corev1.Pod, judge func(*corev1.Pod) 
 	for i := range pods {
 		isOld := slices.ContainsFunc(r.Pods, func(old Pod) bool { return old.Name == pods[i].Name })
 		if !isOld && lacksProtection(judge(&pods[i])) {
-			return fmt.Errorf("the new pod %s lacks its hook too; make sure that the webhook is running, and then run: %s", pods[i].Name, r.Command())
+			return fmt.Errorf("the new pod %s lacks its hook too; make sure that the webhook is running, and run this command again", pods[i].Name)
 		}
 	}
 	return nil
