@@ -59,7 +59,7 @@ Exit codes: 0 fine, 1 a workload is still denied or could not be edited, 2 bad i
 		if len(joined.Subjects()) == 0 && !filter {
 			return errNoWorkload
 		}
-		result, err := fix.Fix(input, joined, options, func(name string) bool { return !filter || name == manifest.StdinName })
+		result, err := fix.Fix(input, joined, options, func(name string) bool { return !filter || name == manifest.StdinName }, judge.exclude...)
 		// Main catches Ctrl-C, and building the kustomizations again may have taken a while.
 		if cmd.Context().Err() != nil {
 			return errors.New("interrupted; no file was changed")
@@ -79,7 +79,7 @@ Exit codes: 0 fine, 1 a workload is still denied or could not be edited, 2 bad i
 		case filter:
 			_, err = streams.Out.Write(fixedStdin(input, result))
 		case !*write:
-			err = writeDiffs(streams.Out, result.Files)
+			err = writeDiffs(streams, result.Files)
 		}
 		tellOutcome(streams.ErrOut, result, filter, *write)
 		if err == nil && result.Fails() {
@@ -110,18 +110,24 @@ func fixedStdin(input *manifest.Input, result fix.Result) []byte {
 	return input.Files[slices.IndexFunc(input.Files, func(file *manifest.File) bool { return file.Name == manifest.StdinName })].Raw
 }
 
-func writeDiffs(out io.Writer, files []fix.File) error {
-	for _, file := range files {
-		if err := file.WriteDiff(out); err != nil {
-			return err
-		}
+func writeDiffs(streams genericiooptions.IOStreams, files []fix.File) error {
+	folder, err := fix.WriteDiffs(streams.Out, files)
+	if err == nil && folder != "." {
+		fmt.Fprintf(streams.ErrOut, "The paths in this diff lead from %s, so apply it with: git -C %[1]s apply\n", folder)
 	}
-	return nil
+	return err
 }
 
 func tellOutcome(out io.Writer, result fix.Result, filter, written bool) {
 	for _, left := range result.Unfixed {
 		fmt.Fprintln(out, text.Line(fmt.Sprintf("%s:%d: %s %s: not fixed: %s", left.File, left.Line, left.Kind, left.Name, left.Message)))
+	}
+	for _, file := range result.Files {
+		if file.WasUTF16() && (filter || written) {
+			fmt.Fprintln(out, text.Line(file.Name), "was saved as UTF-16, and is written as UTF-8.")
+		} else if file.WasUTF16() {
+			fmt.Fprintln(out, text.Line(file.Name), "would change, and be written as UTF-8. It has no diff, because git apply cannot patch UTF-16.")
+		}
 	}
 	switch {
 	case filter:
@@ -136,11 +142,6 @@ func tellOutcome(out io.Writer, result fix.Result, filter, written bool) {
 			fmt.Fprintln(out, "Wrote", text.Line(file.Name))
 		}
 	default:
-		for _, file := range result.Files {
-			if !file.HasDiff() {
-				fmt.Fprintln(out, text.Line(file.Name), "would change, but has no diff: it is saved as UTF-16, which git apply cannot patch; -o json lists its changes.")
-			}
-		}
 		fmt.Fprintln(out, "No file was changed; --write makes these changes.")
 	}
 }

@@ -2,10 +2,8 @@ package fix
 
 import (
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -13,31 +11,36 @@ import (
 	"graceguard.io/graceguard/internal/text"
 )
 
-// WriteDiff prints the change in the unified format, as git apply takes it.
-func (f File) WriteDiff(out io.Writer) error {
-	if !f.HasDiff() {
-		return nil
+// WriteDiffs prints the changes in the unified format. git apply refuses a path with .., so the paths lead from folder,
+// which is the working folder or the nearest above it that holds all the files.
+func WriteDiffs(out io.Writer, files []File) (folder string, err error) {
+	here := realPath(".")
+	top := here
+	for _, file := range files {
+		for !filepath.IsLocal(relativeTo(top, realPath(file.Name))) {
+			top = filepath.Dir(top)
+		}
 	}
-	before, edits := f.edits()
-	name := text.Line(nameInDiff(f.Name))
-	diff, err := udiff.ToUnified("a/"+name, "b/"+name, before, edits, udiff.DefaultContextLines)
-	if err == nil {
-		_, err = io.WriteString(out, diff)
+	for _, file := range files {
+		// Git and patch take a file in UTF-16 for binary.
+		if file.WasUTF16() {
+			continue
+		}
+		before, edits := file.edits()
+		name := text.Line(relativeTo(top, realPath(file.Name)))
+		diff, err := udiff.ToUnified("a/"+name, "b/"+name, before, edits, udiff.DefaultContextLines)
+		if err == nil {
+			_, err = io.WriteString(out, diff)
+		}
+		if err != nil {
+			return "", err
+		}
 	}
-	return err
+	return relativeTo(here, top), nil
 }
 
-// HasDiff is false for a file in UTF-16. A diff is text, and Git and patch take such a file for binary.
-func (f File) HasDiff() bool { return utf8.Valid(f.before.Raw) }
-
-// nameInDiff makes a path relative to the working folder, where the diff will be applied.
-func nameInDiff(name string) string {
-	here, _ := os.Getwd()
-	if relative, err := filepath.Rel(here, name); err == nil && filepath.IsAbs(name) {
-		return relative
-	}
-	return filepath.Clean(name)
-}
+// WasUTF16 says that the file was saved as UTF-16. The fixed one is always in UTF-8.
+func (f File) WasUTF16() bool { return f.before.UTF16() }
 
 // edits compares the file one object at a time. After a few dozen differences, the diff library would replace all the rest.
 func (f File) edits() (before string, edits []udiff.Edit) {
@@ -53,10 +56,7 @@ func (f File) edits() (before string, edits []udiff.Edit) {
 
 // cutAtObjects returns the text, with its byte order mark if it is UTF-8, and the offsets of the objects' first lines.
 func cutAtObjects(file *manifest.File) (text string, cuts []int) {
-	if text = string(file.Raw); !utf8.ValidString(text) {
-		text = string(file.Text)
-	}
-	cuts = []int{0}
+	text, cuts = string(byteOrderMarkOf(file))+string(file.Text), []int{0}
 	for _, object := range file.Objects {
 		cut := file.LineStart(object.Node.Start())
 		if cut > 0 {

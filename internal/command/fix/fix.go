@@ -43,6 +43,9 @@ type Change struct {
 	// Container has its preStop sleep set. It is empty if the grace period is set.
 	Container string `json:"container,omitempty"`
 	Seconds   int64  `json:"seconds"`
+
+	// object is the index in its file of the object that is edited.
+	object int
 }
 
 // Unfixed is something that a person has to mend.
@@ -66,9 +69,12 @@ type refusal struct {
 // fixer holds what stays the same over the attempts at one input.
 type fixer struct {
 	options  check.Options
+	exclude  []string
 	editable func(name string) bool
 	refusals map[objectID]refusal
 	start    *state
+	// repositories holds, by its root, each Git repository that was searched for other overlays.
+	repositories map[string]*state
 }
 
 // state is the input at one stage of the editing.
@@ -98,8 +104,8 @@ func (s *state) idOf(object *manifest.Object) (id objectID, inInput bool) {
 }
 
 // Fix works out the new text of the files for which editable is true. It builds and judges every kustomization with
-// that text, and takes back the edits that would leave one worse off.
-func Fix(input *manifest.Input, joined *check.Joined, options check.Options, editable func(name string) bool) (Result, error) {
+// that text, and takes back the edits that would leave one worse off. exclude has the globs that the input was read with.
+func Fix(input *manifest.Input, joined *check.Joined, options check.Options, editable func(name string) bool, exclude ...string) (Result, error) {
 	result := Result{Files: []File{}, Unfixed: []Unfixed{}, LeftOut: joined.LeftOut}
 	if whole := input.WithBases(); len(whole.Scopes) > len(input.Scopes) {
 		var err error
@@ -108,7 +114,7 @@ func Fix(input *manifest.Input, joined *check.Joined, options check.Options, edi
 		}
 		input = whole
 	}
-	f := &fixer{options, editable, map[objectID]refusal{}, newState(input, joined, map[string][]Change{})}
+	f := &fixer{options, exclude, editable, map[objectID]refusal{}, newState(input, joined, map[string][]Change{}), map[string]*state{}}
 	for {
 		refused := len(f.refusals)
 		end, err := f.attempt()
@@ -117,6 +123,11 @@ func Fix(input *manifest.Input, joined *check.Joined, options check.Options, edi
 		}
 		// An attempt may hold one half of a refused edit, so it is made again from the start, without the refused objects.
 		if f.refuseHarm(end); len(f.refusals) == refused {
+			if err := f.refuseHarmOutside(end); err != nil {
+				return Result{}, err
+			}
+		}
+		if len(f.refusals) == refused {
 			f.report(&result, end)
 			return result, nil
 		}

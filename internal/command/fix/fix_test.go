@@ -77,7 +77,11 @@ func TestEveryOtherByteStays(t *testing.T) {
 		for name, save := range saves {
 			t.Run(file.Name+"/"+name, func(t *testing.T) {
 				got, result := run(t, save(before), options)
-				if diff := cmp.Diff(save(after), got); diff != "" {
+				want := save(after)
+				if name == "UTF-16" && after != before {
+					want = after
+				}
+				if diff := cmp.Diff(want, got); diff != "" {
 					t.Error(diff)
 				}
 				if len(result.Unfixed) != len(unfixed) {
@@ -122,25 +126,12 @@ func TestDiffOfALongFileHasOnlyTheChanges(t *testing.T) {
 	const pods, addedPerPod = 300, 5
 	_, result := run(t, "\uFEFF"+strings.Repeat("apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  - name: a\n---\n", pods), options)
 	var diff strings.Builder
-	if err := result.Files[0].WriteDiff(&diff); err != nil {
+	if _, err := WriteDiffs(&diff, result.Files); err != nil {
 		t.Fatal(err)
 	}
 	added, removed := strings.Count(diff.String(), "\n+ "), strings.Count(diff.String(), "\n-")
 	if added != pods*addedPerPod || removed != 0 {
 		t.Errorf("the diff adds %d lines and removes %d", added, removed)
-	}
-}
-
-func TestDiffNamesLeadFromTheWorkingFolder(t *testing.T) {
-	here := t.TempDir()
-	t.Chdir(here)
-	_, result := run(t, "{apiVersion: v1, kind: Pod, spec: {containers: [{name: a}]}}", options)
-	for name, want := range map[string]string{"./k8s/a.yaml": "k8s/a.yaml", here + "/k8s/a.yaml": "k8s/a.yaml", "../a.yaml": "../a.yaml"} {
-		var diff strings.Builder
-		result.Files[0].Name = name
-		if err := result.Files[0].WriteDiff(&diff); err != nil || !strings.HasPrefix(diff.String(), "--- a/"+want+"\n+++ b/"+want+"\n") {
-			t.Errorf("%s: got %v and\n%s", name, err, &diff)
-		}
 	}
 }
 
@@ -182,7 +173,7 @@ func TestAFileInUTF16GetsNoDiff(t *testing.T) {
 	text, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("{apiVersion: v1, kind: Pod, spec: {containers: [{name: a}]}}")
 	_, result := run(t, text, options)
 	var diff strings.Builder
-	if file := result.Files[0]; file.WriteDiff(&diff) != nil || file.HasDiff() || diff.Len() > 0 {
-		t.Errorf("got the diff %q", &diff)
+	if _, err := WriteDiffs(&diff, result.Files); err != nil || !result.Files[0].WasUTF16() || diff.Len() > 0 {
+		t.Errorf("got the diff %q, and %v", &diff, err)
 	}
 }

@@ -3,19 +3,22 @@ package fix
 import (
 	"fmt"
 	"iter"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"graceguard.io/graceguard/internal/command/check"
+	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/internal/spec/annotation"
+	"graceguard.io/graceguard/internal/spec/hook"
 	"graceguard.io/graceguard/policy"
 )
 
 // pairs gives each subject of a scope as it was at the start and as it is now, which is nil if it is gone.
-func (f *fixer) pairs(current *state, scope int) iter.Seq2[*check.Subject, *check.Subject] {
+func pairs(start, current *state, scope int) iter.Seq2[*check.Subject, *check.Subject] {
 	return func(yield func(before, after *check.Subject) bool) {
-		before, after := f.start.joined.Scopes[scope].Subjects, current.joined.Scopes[scope].Subjects
+		before, after := start.joined.Scopes[scope].Subjects, current.joined.Scopes[scope].Subjects
 		for i, s := range before {
 			// An edit adds and removes no object, so the counts differ only if the build has failed.
 			var now *check.Subject
@@ -31,21 +34,27 @@ func (f *fixer) pairs(current *state, scope int) iter.Seq2[*check.Subject, *chec
 
 // refuseHarm refuses the objects whose edits leave a kustomization worse off.
 func (f *fixer) refuseHarm(end *state) {
-	for i, scope := range end.joined.Scopes {
-		if scope.Kustomization == "" {
-			continue
-		}
-		for before, after := range f.pairs(end, i) {
-			reason := harm(before, after, scope.Base)
-			if reason == "" {
-				continue
+	for i := range end.joined.Scopes {
+		findHarm(f.start, end, i, func(layer *manifest.Object, s check.Identity, reason string) {
+			if id, _ := f.start.idOf(layer); len(end.changes[id.file]) > 0 {
+				f.refuse(id, s, reason)
 			}
+		})
+	}
+}
+
+// findHarm calls found with each part of each workload that is worse off in a kustomization than it was at the start.
+func findHarm(start, end *state, scope int, found func(layer *manifest.Object, s check.Identity, reason string)) {
+	built := end.joined.Scopes[scope]
+	if built.Kustomization == "" {
+		return
+	}
+	for before, after := range pairs(start, end, scope) {
+		if reason := harm(before, after, built.Base); reason != "" {
 			reason = fmt.Sprintf("the edit would leave the kustomization in %s worse off: %s; "+
-				"put the numbers that graceguard check shows in a patch for each overlay", scope.Kustomization, reason)
+				"put the numbers that graceguard check shows in a patch for each overlay", built.Kustomization, reason)
 			for _, layer := range layersOf(before.Holder) {
-				if id, _ := f.start.idOf(layer); len(end.changes[id.file]) > 0 {
-					f.refuse(id, before, reason)
-				}
+				found(layer, before.HolderIdentity(), reason)
 			}
 		}
 	}
@@ -62,6 +71,12 @@ func harm(before, after *check.Subject, isBase bool) string {
 	if reason := invalidHook(after.Input.Pod); reason != "" && invalidHook(before.Input.Pod) == "" {
 		return "the API server would refuse it, since " + reason
 	}
+	if reason := lowered(before, after); reason != "" {
+		return reason
+	}
+	if before.Doubt != "" {
+		return "its numbers are not certain: " + before.Doubt
+	}
 	if message := newFinding(before, after, policy.Error); message != "" {
 		return "it would be denied: " + message
 	}
@@ -75,6 +90,29 @@ func harm(before, after *check.Subject, isBase bool) string {
 		}
 		if reason := harmOfSleep(before, after, own, i); reason != "" {
 			return fmt.Sprintf("container %s would sleep for %ds, but %s", c.Name, sleepOf(c), reason)
+		}
+	}
+	return ""
+}
+
+// lowered says which time would get shorter. A hook that is a short sleep in a base may be a long one in an overlay,
+// or do more than sleep, because it reads a variable or a script that the overlay sets.
+func lowered(before, after *check.Subject) string {
+	old, now := before.Input.Pod, after.Input.Pod
+	if writtenGrace(now) < writtenGrace(old) {
+		return fmt.Sprintf("its grace period would fall from %ds to %ds", writtenGrace(old), writtenGrace(now))
+	}
+	timer := hook.NewTimer(&old.Spec, before.Input.ConfigMaps)
+	for i := range old.Spec.Containers {
+		was, is := &old.Spec.Containers[i], &now.Spec.Containers[i]
+		if was.Lifecycle == nil || was.Lifecycle.PreStop == nil || reflect.DeepEqual(was.Lifecycle, is.Lifecycle) {
+			continue
+		}
+		switch timing := timer.Time(was); {
+		case !timing.PlainSleep || !timing.TotalKnown:
+			return "container " + was.Name + " would lose a hook that is not a sleep of a known length there"
+		case timing.Total.Seconds() > float64(sleepOf(*is)):
+			return fmt.Sprintf("the hold of container %s would fall from %gs to %ds", was.Name, timing.Total.Seconds(), sleepOf(*is))
 		}
 	}
 	return ""
@@ -124,7 +162,7 @@ func invalidHook(pod *corev1.PodTemplateSpec) string {
 		if c.Lifecycle == nil || c.Lifecycle.PreStop == nil || c.Lifecycle.PreStop.Sleep == nil {
 			continue
 		}
-		if hook := c.Lifecycle.PreStop; hook.Exec != nil || hook.HTTPGet != nil || hook.TCPSocket != nil {
+		if preStop := c.Lifecycle.PreStop; preStop.Exec != nil || preStop.HTTPGet != nil || preStop.TCPSocket != nil {
 			return "the preStop hook of container " + c.Name + " would have both a sleep and the action from a patch"
 		}
 	}

@@ -16,7 +16,7 @@ import (
 func (f *fixer) plan(current *state) map[*manifest.Object][]setting {
 	settings := map[*manifest.Object][]setting{}
 	for i, scope := range current.joined.Scopes {
-		for before, s := range f.pairs(current, i) {
+		for before, s := range pairs(f.start, current, i) {
 			// A base may never be applied alone, so its numbers count only where the edits so far would get it denied.
 			if s == nil || s.Holder.Excluded || !f.editable(s.Holder.File.Name) || scope.Base && newFinding(before, s, policy.Error) == "" {
 				continue
@@ -40,25 +40,27 @@ func (f *fixer) refuses(current *state, s *check.Subject, wanted setting) bool {
 	layer, path := s.Holder.Written(wanted.path)
 	id, inInput := current.idOf(layer)
 	if reason := obstacle(current, s, wanted, layer, path, inInput); reason != "" {
-		f.refuse(id, s, reason)
+		f.refuse(id, s.HolderIdentity(), reason)
 	}
 	_, refused := f.refusals[id]
 	return refused
 }
 
 // refuse keeps the first reason for an object.
-func (f *fixer) refuse(id objectID, s *check.Subject, reason string) {
+func (f *fixer) refuse(id objectID, s check.Identity, reason string) {
 	if _, refused := f.refusals[id]; !refused {
-		f.refusals[id] = refusal{s.HolderIdentity(), reason}
+		f.refusals[id] = refusal{s, reason}
 	}
 }
 
 // obstacle says why a field of a subject cannot be set in a layer, if it cannot.
 func obstacle(current *state, s *check.Subject, wanted setting, layer *manifest.Object, layerPath []string, inInput bool) string {
+	if s.Doubt != "" {
+		return "the numbers to write are not certain: " + s.Doubt
+	}
 	for _, scope := range current.joined.Scopes {
-		if scope.Doubt != "" && scope.Uses[layer.File.Name] {
-			return fmt.Sprintf("the kustomization in %s uses this file and %s, so the effect of an edit on it is unknown; "+
-				"edit the file by hand, or leave that kustomization out with --exclude", scope.Kustomization, scope.Doubt)
+		if reason := doubt(scope, layer.File); reason != "" {
+			return reason
 		}
 	}
 	if layer == s.Holder && s.Holder.BuiltBy == "" {
@@ -82,6 +84,15 @@ func obstacle(current *state, s *check.Subject, wanted setting, layer *manifest.
 			"write the numbers that graceguard check shows there", s.Holder.BuiltBy, what)
 	}
 	return ""
+}
+
+// doubt says why the effect that an edit of a file has on a kustomization cannot be checked, if it cannot.
+func doubt(scope check.JoinedScope, file *manifest.File) string {
+	if scope.Doubt == "" || !scope.Uses[file.Name] {
+		return ""
+	}
+	return fmt.Sprintf("the kustomization in %s uses this file and %s, so the effect of an edit on it is unknown; "+
+		"edit the file by hand, or leave that kustomization out with --exclude", scope.Kustomization, scope.Doubt)
 }
 
 // sameJSON takes an absent value for null.

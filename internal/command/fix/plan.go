@@ -47,7 +47,10 @@ func settingsOf(before, s *check.Subject) (settings []setting) {
 	if isEdited(before, s) {
 		grace = max(grace, graceThatKeepsWindow(policy.Evaluate(before.Input), s.Input.Pod))
 	}
-	if grace > writtenGrace(s.Input.Pod) {
+	// Without a known drain, one second more only satisfies the strict inequality.
+	trifle := grace == writtenGrace(s.Input.Pod)+1 && len(settings) == 0 && !isEdited(before, s) && result.Verdict != policy.Denied &&
+		!slices.ContainsFunc(result.Containers, func(c policy.Container) bool { return c.Drain.Known })
+	if grace > writtenGrace(s.Input.Pod) && !trifle {
 		set("", grace, graceField)
 	}
 	return settings

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -16,6 +17,27 @@ import (
 
 var errUnsafeEdit = errors.New("other values would change too, as happens where a YAML anchor is shared; " +
 	"write the shared part out, or set the numbers that graceguard check shows")
+
+// checkEditable says why no part of a file may be changed, if none may.
+func checkEditable(file *manifest.File) error {
+	switch {
+	case len(file.Problems) > 0:
+		return fmt.Errorf("the file has a problem that must be mended first: %w", manifest.Problems(file.Problems[0])[0])
+	case !utf8.Valid(file.Raw) && bytes.ContainsRune(file.Text, utf8.RuneError):
+		return errors.New("the file has bytes that are not UTF-8, which an edit would lose; save it as UTF-8")
+	case slices.ContainsFunc(file.Objects, func(object *manifest.Object) bool { return object.Value("sops") != nil }):
+		return errors.New("SOPS has encrypted this file, and would refuse to decrypt it after an edit; set the numbers that graceguard check shows with sops edit")
+	}
+	return nil
+}
+
+// byteOrderMarkOf is empty for a file in UTF-16, which is written back as plain UTF-8.
+func byteOrderMarkOf(file *manifest.File) []byte {
+	if mark := []byte("\uFEFF"); bytes.HasPrefix(file.Raw, mark) {
+		return mark
+	}
+	return nil
+}
 
 // rewrite applies the settings of a file's objects, and returns the file as it reads afterwards.
 // An object whose edit would change anything but its settings is left as it is, and added to refusals.
@@ -35,26 +57,24 @@ func rewrite(file *manifest.File, settings map[*manifest.Object][]setting, refus
 		}
 	}
 
-	if len(file.Problems) > 0 {
-		refuse(slices.Collect(maps.Keys(pending)), fmt.Errorf("the file has a problem that must be mended first: %w", manifest.Problems(file.Problems[0])[0]))
+	if len(pending) == 0 {
+		return file, nil
+	}
+	if err := checkEditable(file); err != nil {
+		refuse(slices.Collect(maps.Keys(pending)), err)
 	}
 
 	// If some objects come out wrong, the second try leaves them out.
-	reason := errUnsafeEdit
 	for try := 0; try < 2 && len(pending) > 0; try++ {
 		var splices []splice
 		var changes []Change
 		for i, object := range file.Objects {
 			for _, s := range pending[i] {
+				s.object = i
 				splices, changes = append(splices, spliceFor(object, s)), append(changes, s.Change)
 			}
 		}
-		raw, err := file.Encode(apply(file.Text, splices))
-		if err != nil {
-			reason = err
-			break
-		}
-		edited := manifest.Parse(file.Name, raw)
+		edited := manifest.Parse(file.Name, slices.Concat(byteOrderMarkOf(file), apply(file.Text, splices)))
 		if len(edited.Problems) > 0 || len(edited.Objects) != len(file.Objects) {
 			break
 		}
@@ -69,7 +89,7 @@ func rewrite(file *manifest.File, settings map[*manifest.Object][]setting, refus
 		}
 		refuse(wrong, errUnsafeEdit)
 	}
-	refuse(slices.Collect(maps.Keys(pending)), reason)
+	refuse(slices.Collect(maps.Keys(pending)), errUnsafeEdit)
 	return file, nil
 }
 
