@@ -59,7 +59,7 @@ func (s stop) classify(podReason Reason, notBefore time.Time) Container {
 	switch {
 	case s.hookErred(c.Finished, lived):
 		c.Outcome, c.Reason, c.Hold = HookFailed, HookError, max(s.hookFailure.Sub(c.Start), 0)
-	case lived+Tick+skew <= min(s.timing.Hold, s.grace), s.action == Sleep && !s.hookFailure.IsZero() && lived <= s.timing.Hold:
+	case lived+Tick+skew <= min(s.timing.Hold, s.grace):
 		c.Outcome, c.Reason, c.Hold = HookFailed, HoldCutShort, lived
 	case c.Killed:
 	// The kubelet gives up on a hook at the deadline, without an event, and only then signals the app.
@@ -125,10 +125,6 @@ func (s stop) hookErred(finished time.Time, lived time.Duration) bool {
 	}
 	if s.hookFailure.Before(finished) {
 		return true
-	}
-	// A native sleep needs nothing from the image: it fails with the container when the app exits during it.
-	if s.action == Sleep {
-		return false
 	}
 	// A container that ends at once suggests a hook that could not start, unless the hook is meant to stop the app.
 	stopsApp := s.timing.HoldExact && (s.timing.Hold < s.timing.Total || !s.timing.TotalKnown)

@@ -79,6 +79,6 @@ func TestHookThatEndsWithItsContainer(t *testing.T) {
 		"a missing sleep":    {endsAt(scripted("sleep 40", 60), 0), segments{HookFailed, HookError, 0, 1, 0}, false},
 		"a missing program":  {endsAt(scripted("/app/stop", 60), 0), segments{HookFailed, HookError, 0, 1, 0}, false},
 		"nginx did not hold": {endsAt(scripted("sleep 5; nginx -s quit", 60), 0), segments{HookFailed, HookError, 0, 1, 0}, false},
-		"in a native sleep":  {endsAt(newStory(35, 60).delete(0, 60), 4), segments{HookFailed, HoldCutShort, 4, 1, 0}, false},
+		"in a native sleep":  {newStory(35, 60).delete(0, 60).exit("app", 4, 0, ""), segments{HookFailed, HoldCutShort, 4, 1, 0}, false},
 	})
 }

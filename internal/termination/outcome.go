@@ -95,7 +95,7 @@ type Container struct {
 func (c Container) HookFailureCause() string {
 	switch c.Action {
 	case Sleep:
-		return "A native sleep ends early only if the app exits during it, or the grace period is shorter."
+		return "A native sleep does not fail, so either the app exited by itself during it, or the grace period is shorter than it."
 	case Exec:
 		return "An exec hook fails in an image that lacks its program, such as sleep or a shell."
 	case HTTPGet:

@@ -51,9 +51,14 @@ func (t *Trace) Classify(timelines []policy.Container, events []corev1.Event) Po
 	// A native sidecar is signalled after the regular containers and the sidecars declared after it.
 	var othersGone time.Time
 	classify := func(i int, notBefore time.Time) {
-		pod.Containers[i] = stops[i].classify(podReason, notBefore)
-		if finished := pod.Containers[i].Finished; finished.After(othersGone) {
-			othersGone = finished
+		c := stops[i].classify(podReason, notBefore)
+		gone := c.Finished
+		// The kubelet runs a native sleep to its end, even if the app has exited, and waits for that too.
+		if slept := c.Start.Add(min(stops[i].timing.Total, t.grace)); c.Action == Sleep && c.Outcome != Invalid && slept.After(gone) {
+			gone = slept
+		}
+		if pod.Containers[i] = c; gone.After(othersGone) {
+			othersGone = gone
 		}
 	}
 	regular := len(t.last.Spec.Containers)

@@ -203,6 +203,15 @@ func TestNativeSidecarsDrainInReverseOrder(t *testing.T) {
 	}
 }
 
+func TestANativeSidecarWaitsForTheWholeSleepOfAnAppThatHasExited(t *testing.T) {
+	s := newStory(20, 30)
+	s.pod.Spec.InitContainers = []corev1.Container{{Name: "proxy", RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}}
+	pod := s.delete(0, 30).exit("app", 4, 0, "").exit("proxy", 22, 0, "").finish().classify()
+	if diff := cmp.Diff(segments{Drained, "", 20, 3, 0}, segmentsOf(pod.Containers[1])); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestOneKilledAppVoidsTheSample(t *testing.T) {
 	s := newStory(5, 30)
 	s.pod.Spec.Containers = append(s.pod.Spec.Containers, sleeper("worker", 5))
