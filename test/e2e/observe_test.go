@@ -45,7 +45,7 @@ func TestObserveLearnsTheDrain(t *testing.T) {
 		}
 	}
 	p99 := int64(*status.DrainP99Seconds)
-	expectProfileRow(t, app, fmt.Sprintf(`5 +%d +0 +0 +ok`, p99))
+	expectProfileRow(t, app, fmt.Sprintf(`5 +%d +0 +0 +ok +unknown`, p99))
 
 	want := 2 + p99 + 28 + 1
 	node.Eventually(t, "a pod with the learned grace", func() error {
@@ -75,7 +75,7 @@ func TestObserveKills(t *testing.T) {
 	if status := awaitProfile(t, app, 5); status.Killed != 5 || status.Drained != 0 || status.DrainP99Seconds != nil {
 		t.Errorf("the profile has %+v", status)
 	}
-	expectProfileRow(t, app, fmt.Sprintf(`0 +5 +%d +killed`, grace-sleep))
+	expectProfileRow(t, app, fmt.Sprintf(`0 +5 +%d +killed +killed`, grace-sleep))
 	awaitWorkloadEvent(t, app, "KilledAtDeadline", fmt.Sprintf("killed at the %ds deadline, after a hold of %ds and %ds idle", grace, sleep, grace-sleep))
 
 	node.Kubectl(t, "scale", "deployment/api", "-n", app.Namespace, "--replicas=1")
@@ -98,7 +98,7 @@ func TestObserveFailedHookAndForcedDelete(t *testing.T) {
 	if !forced || status.Invalid != 1 || status.HookFailed != 1 {
 		t.Errorf("the profile has %+v", status)
 	}
-	expectProfileRow(t, app, `0 +0 +0 +hook-failed`)
+	expectProfileRow(t, app, `0 +0 +0 +hook-failed +killed`)
 	awaitWorkloadEvent(t, app, "PreStopHookFailed", "a shell that the image lacks")
 }
 
@@ -121,7 +121,7 @@ func expectProfileRow(t *testing.T, app *appsv1.Deployment, cells string) {
 	t.Helper()
 	table := node.Kubectl(t, "get", "drainprofiles", "-A")
 	t.Log("\n" + table)
-	pattern := `(?s)^NAMESPACE +NAME +SAMPLES +P99 +DECLARED +KILLS +IDLE +VERDICT .*` + app.Namespace + ` +deployment-api +` + cells
+	pattern := `(?s)^NAMESPACE +NAME +SAMPLES +P99 +DECLARED +KILLS +IDLE +VERDICT +LAST-ROLLOUT +LOST .*` + app.Namespace + ` +deployment-api +` + cells
 	if !regexp.MustCompile(pattern).MatchString(table) {
 		t.Errorf("the table does not match %s", pattern)
 	}

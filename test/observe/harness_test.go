@@ -4,6 +4,7 @@ package observe
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -75,6 +76,23 @@ func (a *app) deploy(namespace string, annotations map[string]string) {
 func (a *app) annotate(annotations ...string) {
 	a.deployment.Annotations = annotated(annotations...)
 	expect.NoError(a.t, a.client.Update(a.t.Context(), a.deployment))
+}
+
+// nextRevision does what the Deployment's controller does at the start of a rollout, and reports the new pods as available.
+func (a *app) nextRevision() {
+	a.t.Helper()
+	const key = "deployment.kubernetes.io/revision"
+	ctx := a.t.Context()
+	revision, _ := strconv.Atoi(a.deployment.Annotations[key])
+	next := strconv.Itoa(max(revision, 1) + 1)
+	a.replicaSet = &appsv1.ReplicaSet{Spec: a.replicaSet.Spec, ObjectMeta: metav1.ObjectMeta{
+		Namespace: a.deployment.Namespace, Name: "api-" + next, OwnerReferences: a.replicaSet.OwnerReferences, Annotations: map[string]string{key: next},
+	}}
+	expect.NoError(a.t, a.client.Create(ctx, a.replicaSet))
+	metav1.SetMetaDataAnnotation(&a.deployment.ObjectMeta, key, next)
+	expect.NoError(a.t, a.client.Update(ctx, a.deployment))
+	a.deployment.Status = appsv1.DeploymentStatus{ObservedGeneration: a.deployment.Generation, Replicas: 1, UpdatedReplicas: 1}
+	expect.NoError(a.t, a.client.Status().Update(ctx, a.deployment))
 }
 
 func (a *app) run(edits ...func(*corev1.Pod)) *corev1.Pod {

@@ -60,7 +60,7 @@ func drains(t *testing.T, plane *controlplane.Plane, process *observer.Process) 
 	a.awaitStatus("ok: 5 drained, 0 killed, 0 hook-failed, 0 invalid, p99 5")
 	table, err := plane.Kubectl("", "get", "drainprofiles", "-n", a.deployment.Namespace)
 	expect.NoError(t, err)
-	const want = "NAME SAMPLES P99 DECLARED KILLS IDLE VERDICT LAST-ROLLOUT LOST AGE deployment-api 5 5 6 0 0 ok "
+	const want = "NAME SAMPLES P99 DECLARED KILLS IDLE VERDICT LAST-ROLLOUT LOST AGE deployment-api 5 5 6 0 0 ok unknown 0 "
 	if !strings.HasPrefix(strings.Join(strings.Fields(table), " "), want) {
 		t.Errorf("kubectl printed\n%s", table)
 	}
@@ -160,7 +160,7 @@ func unprotected(t *testing.T, plane *controlplane.Plane, process *observer.Proc
 	a.run()
 	bare := a.run(withoutHook)
 	a.awaitMetric(process, "unprotected_pods", "", 1)
-	a.awaitEvent("UnprotectedPods", "Restart the workload")
+	a.awaitEvent("UnprotectedPods", "graceguard restart --all")
 	a.annotate("dereg-delay=40")
 	a.awaitMetric(process, "unprotected_pods", "", 2)
 	expect.NoError(t, a.kubelet.Terminate(t.Context(), bare))

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,15 +15,20 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"graceguard.io/graceguard/internal/gather/drainprofile"
 	"graceguard.io/graceguard/internal/termination/witness"
-	"graceguard.io/graceguard/internal/termination/witness/protocol"
 	"graceguard.io/graceguard/test/internal/chart"
 	"graceguard.io/graceguard/test/internal/controlplane"
 	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/observer"
 )
 
-const witnessImage = "localhost/graceguard:dev"
+const (
+	witnessImage   = "localhost/graceguard:dev"
+	cleanMessage   = `{"v":2,"done":true,"steady":true,"rate":20,"last":3040,"gap":10,"listened":35000}`
+	refusedMessage = `{"v":2,"done":true,"steady":true,"rate":20,"last":37000,"refused":40,"listened":35000,` +
+		`"losses":{"refused":{"n":40,"first":35000,"last":37000}}}`
+)
 
 // The witnesses' messages are written by the test, as the kubelet's reports are. test/e2e runs the real ones.
 func TestWitnesses(t *testing.T) {
@@ -40,7 +46,7 @@ func TestWitnesses(t *testing.T) {
 	process := observer.Start(t, plane, "--witness-image="+witnessImage)
 	var tests sync.WaitGroup
 	for name, test := range map[string]func(*testing.T, *controlplane.Plane, *observer.Process){
-		"samples": delaySamples, "pinned": pinned, "cannot start": cannotStart, "which pods and ports": whichPodsAndPorts,
+		"samples": delaySamples, "slow fall": slowFall, "pinned": pinned, "cannot start": cannotStart, "which pods and ports": whichPodsAndPorts,
 	} {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(t, plane, process) }) })
 	}
@@ -72,11 +78,11 @@ func setWitnessState(pod *corev1.Pod, state corev1.ContainerState) {
 }
 
 // endWitnessed ends pods after a drain of 1s, with a message from their witnesses.
-func (a *app) endWitnessed(pods []corev1.Pod, message protocol.Message) {
+func (a *app) endWitnessed(pods []corev1.Pod, message string) {
 	for _, pod := range pods {
 		expect.NoError(a.t, a.kubelet.Terminate(a.t.Context(), &pod))
 		// The witness outlives the app, and the kubelet kills it. Neither may show in the drain.
-		exit := &corev1.ContainerStateTerminated{ExitCode: 137, FinishedAt: *pod.DeletionTimestamp, Message: string(message.Encode())}
+		exit := &corev1.ContainerStateTerminated{ExitCode: 137, FinishedAt: *pod.DeletionTimestamp, Message: message}
 		setWitnessState(&pod, corev1.ContainerState{Terminated: exit})
 		expect.NoError(a.t, a.kubelet.Exit(a.t.Context(), &pod, hold+time.Second, 0))
 	}
@@ -96,26 +102,51 @@ func delaySamples(t *testing.T, plane *controlplane.Plane, _ *observer.Process) 
 	for range 6 {
 		a.run(withPort)
 	}
-	a.endWitnessed(a.awaitWitnessed(5), protocol.Message{Steady: true, Last: 3040, Gap: 10, Listened: 35000})
+	a.endWitnessed(a.awaitWitnessed(5), cleanMessage)
 	a.wantDelay(5, "ok", "3.1s from 5 samples, floor 0s")
 
 	// The sixth pod gets its witness once the others are gone. A seventh runs on, because a lower bound needs another pod.
 	a.run(withPort)
-	a.endWitnessed(a.awaitWitnessed(2)[:1], protocol.Message{Steady: true, Last: 37000, Refused: 40, Listened: 35000})
+	a.endWitnessed(a.awaitWitnessed(2)[:1], refusedMessage)
 	a.wantDelay(6, "ok", "37s from 5 samples, floor 74s")
 	a.awaitEvent("HoldTooShort", "new pods hold for longer")
 	declared.awaitWitnessed(0)
 }
 
+func slowFall(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
+	a := newApp(t, plane, "dereg-delay=auto")
+	_, err := plane.Kubectl("", "annotate", "namespace", a.deployment.Namespace, "graceguard.io/dereg-delay=30s")
+	expect.NoError(t, err)
+	for i, step := range []struct {
+		ready corev1.ConditionStatus
+		want  time.Duration
+	}{{corev1.ConditionFalse, 0}, {corev1.ConditionTrue, 15 * time.Second}, {corev1.ConditionTrue, 7500 * time.Millisecond}} {
+		for range 5 {
+			a.run(withPort)
+		}
+		pods := a.awaitWitnessed(5)
+		for i := range pods {
+			pods[i].Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: step.ready}}
+			expect.NoError(t, a.client.Status().Update(t.Context(), &pods[i]))
+		}
+		a.nextRevision()
+		a.endWitnessed(pods, cleanMessage)
+		profile := a.awaitStatus(fmt.Sprintf("ok: %d drained, 0 killed, 0 hook-failed, 0 invalid, p99 2", 5*(i+1)))
+		if got := drainprofile.Policy(profile).Delay; got != step.want {
+			t.Fatalf("after rollout %d the measured delay is %s, want %s; the profile has %+v", i+1, got, step.want, profile.Status)
+		}
+	}
+}
+
 func pinned(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
 	a := newApp(t, plane, "dereg-delay=auto")
 	a.run(withPort)
-	a.endWitnessed(a.awaitWitnessed(1), protocol.Message{Steady: true, Last: 35000, Gap: 10, Listened: 35000})
+	a.endWitnessed(a.awaitWitnessed(1), `{"v":2,"steady":true,"last":35000,"gap":10,"listened":35000}`)
 	a.wantDelay(1, "learning", "0s from 0 samples, floor 0s")
 	a.awaitEvent("TrafficPinned", "A longer hold would not move them", "GOAWAY")
 
 	a.run(withPort)
-	a.endWitnessed(a.awaitWitnessed(1), protocol.Message{Listened: 35000})
+	a.endWitnessed(a.awaitWitnessed(1), `{"v":2,"listened":35000}`)
 	a.wantDelay(2, "learning", "0s from 0 samples, floor 0s")
 	a.awaitEvent("DelayNotMeasured", "too little traffic")
 }
@@ -131,7 +162,12 @@ func whichPodsAndPorts(t *testing.T, plane *controlplane.Plane, _ *observer.Proc
 	audited := a.run(withPort, func(pod *corev1.Pod) { pod.Annotations = annotated("mode=audit") })
 	a.awaitEvent("WitnessNotRunning", "mode audit")
 	// Creation times are in whole seconds, and the next pod must be the newer one.
-	time.Sleep(time.Until(audited.CreationTimestamp.Add(time.Second)))
+	expect.Eventually(t, func() error {
+		if time.Since(audited.CreationTimestamp.Time) < time.Second {
+			return errors.New("it is still the second in which the first pod was created")
+		}
+		return nil
+	})
 	// This pod declares no port, so it can get a witness only once observe has seen the Service.
 	undeclared := a.run()
 	if got := a.awaitWitnessed(1)[0]; got.Name != undeclared.Name || got.Spec.EphemeralContainers[0].Args[0] != "ports=3000" {

@@ -1,21 +1,63 @@
 package drainprofile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/internal/text"
 )
 
-// LastRollout is the newest rollout of a whole profile, without its timelines, or nil. A Summary has none.
-func LastRollout(p *v1alpha1.DrainProfile) *v1alpha1.Rollout {
-	if len(p.Status.Rollouts) == 0 {
+// Rollouts returns the rollouts of a whole profile, oldest first. A profile that has none yet may still describe
+// recent terminations, and then the kills and failed hooks among those are one rollout.
+func Rollouts(p *v1alpha1.DrainProfile) []v1alpha1.Rollout {
+	if len(p.Status.Rollouts) > 0 {
+		return p.Status.Rollouts
+	}
+	r := v1alpha1.Rollout{Outcome: v1alpha1.Killed}
+	for _, ended := range p.Status.Recent {
+		switch ended.Outcome {
+		case "killed":
+			r.Killed++
+		case "hook-failed":
+			r.HookFailed++
+		default:
+			continue
+		}
+		r.Pods, r.Start, r.End = r.Pods+1, cmp.Or(r.Start, ended.Time), ended.Time
+	}
+	if r.Pods == 0 {
 		return nil
 	}
-	last := p.Status.Rollouts[len(p.Status.Rollouts)-1]
+	return []v1alpha1.Rollout{r}
+}
+
+// LastRollout is the newest rollout of a whole profile, without its timelines, or nil. A Summary has none.
+func LastRollout(p *v1alpha1.DrainProfile) *v1alpha1.Rollout {
+	rollouts := Rollouts(p)
+	if len(rollouts) == 0 {
+		return nil
+	}
+	last := rollouts[len(rollouts)-1]
 	last.Timelines = nil
 	return &last
+}
+
+// PodID is how a profile names a pod that it has counted: by the 48 random bits that end its UID.
+func PodID(uid types.UID) string { return string(uid[max(len(uid)-12, 0):]) }
+
+// Counted is the set of the pods that a profile has counted lately, by PodID.
+func Counted(status *v1alpha1.DrainProfileStatus) map[string]bool {
+	counted := map[string]bool{}
+	for _, batch := range status.Counted {
+		for _, id := range batch.Pods {
+			counted[id] = true
+		}
+	}
+	return counted
 }
 
 // Fault is one thing that went wrong in a rollout.

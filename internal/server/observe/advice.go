@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"graceguard.io/graceguard/api/v1alpha1"
+	"graceguard.io/graceguard/internal/gather/drainprofile"
 	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/termination/witness"
@@ -16,7 +18,7 @@ type notice struct{ reason, message string }
 
 var (
 	unprotectedNotice = notice{"UnprotectedPods", "Pods are running without the preStop hook or the grace period that graceguard would set: " +
-		"they were created while the webhook was down, or before the settings changed. Restart the workload to protect them."}
+		"they were created while the webhook was down, or before the settings changed. To replace them without losing a request, run graceguard restart --all in this namespace."}
 	auditNotice = notice{"UnprotectedPods", "Pods are running without the preStop hook or the grace period that graceguard would set: " +
 		"mode audit injects nothing. Set " + annotation.Mode + " to repair or enforce and restart the workload, or run graceguard fix."}
 	repairedNotice = notice{"PodsRepaired", "The template's preStop sleep or grace period is too small, so graceguard raised it in the pods; " +
@@ -41,6 +43,21 @@ func (s sample) notices() (notices []notice) {
 	if s.measuresDelay {
 		notices = append(notices, s.delayNotices()...)
 	}
+	return append(notices, s.lossNotices()...)
+}
+
+func (s sample) lossNotices() (notices []notice) {
+	var alone v1alpha1.Rollout
+	s.addTo(&alone)
+	during := "outside a rollout"
+	if s.revision != "" {
+		during = "in the rollout of revision " + s.revision
+	}
+	for _, fault := range drainprofile.Faults(&alone) {
+		if fault.LostRequests > 0 {
+			notices = append(notices, notice{"RequestsLost", fmt.Sprintf("Requests were %s %s. %s graceguard history has the counts.", fault.Cause, during, fault.Cure)})
+		}
+	}
 	return notices
 }
 
@@ -48,8 +65,8 @@ func noWitnessNotice(cause error) notice {
 	if cause == nil {
 		return notice{}
 	}
-	return notice{"WitnessNotRunning", fmt.Sprintf("%s is auto, but graceguard cannot run the witness that measures the delay: %s. "+
-		"The pods are unharmed. Until the delay has been measured, they get the one that they would have without auto.", annotation.DeregDelay, cause)}
+	return notice{"WitnessNotRunning", fmt.Sprintf("graceguard cannot run the witness that measures the delay and counts lost requests: %s. "+
+		"The pods are unharmed. Until %s: auto has a measurement, they get the delay that they would have without it.", cause, annotation.DeregDelay)}
 }
 
 func (s sample) delayNotices() []notice {
@@ -76,7 +93,7 @@ func (s sample) delayNotices() []notice {
 func (s sample) hookAdvice(c termination.Container) string {
 	var remedy string
 	if c.Action == termination.Exec {
-		remedy = " If the hook runs sleep or a shell that the image lacks, remove it: graceguard injects a native sleep."
+		remedy = " Check whether the hook runs sleep or a shell that the image lacks. A hook that only sleeps can be a native sleep, which needs neither."
 	}
 	switch {
 	case c.Reason == termination.HookError:

@@ -1,11 +1,11 @@
 package observe
 
 import (
-	"math"
 	"slices"
 	"time"
 
 	"graceguard.io/graceguard/api/v1alpha1"
+	"graceguard.io/graceguard/internal/gather/drainprofile"
 	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/termination/witness"
@@ -21,21 +21,28 @@ const (
 	witnessLinger = 3 * time.Second
 )
 
-// delay returns what the pod's witness adds to the profile, if anything.
-func (s sample) delay() (v1alpha1.Delay, bool) {
-	seconds := math.Ceil(min(s.reading.Delay, s.longestCredible()).Seconds()*10) / 10
-	switch {
+// delay returns what the pod's witness adds to the profile, if anything. busiest is the highest of the recent rates.
+func (s sample) delay(busiest float64) (v1alpha1.Delay, bool) {
+	credible := s.longestCredible()
+	entry := v1alpha1.Delay{ThinSeconds: tenths(min(s.reading.Thin, max(credible, s.hold)))}
+	switch seconds := tenths(min(s.reading.Delay, credible)); {
 	case s.reading.Reason == witness.BehindProxy, s.openPastHold():
 		// The hold may have been too short, so the earlier samples are in doubt. But the traffic may also have been pinned,
 		// and then its length would raise the hold at every rollout. A lower bound of 0 records only the doubt.
-		return v1alpha1.Delay{LowerBound: true}, true
-	case s.reading.Kind == witness.Sample:
-		return v1alpha1.Delay{Seconds: seconds}, true
+		entry.LowerBound = true
 	case s.reading.Kind == witness.LowerBound:
-		return v1alpha1.Delay{Seconds: seconds, LowerBound: true}, true
+		entry.Seconds, entry.LowerBound = seconds, true
+	case s.reading.Kind == witness.Sample:
+		// Load balancers began to drop an unready pod before its deletion, and a quiet pod may not have heard from the slowest.
+		entry.Seconds, entry.RaiseOnly = seconds, !s.wasReady || s.reading.Rate == 0 || s.reading.Rate < busiest/2
+	default:
+		entry.RaiseOnly = true
+		return entry, entry.ThinSeconds > 0
 	}
-	return v1alpha1.Delay{}, false
+	return entry, true
 }
+
+func isSample(entry v1alpha1.Delay) bool { return !entry.LowerBound && !entry.RaiseOnly }
 
 // openPastHold says that requests outlasted the hold, but only on open connections, and stopped while the app still listened.
 // That may be a late proxy. It may also be an app that closes its connections gradually after SIGTERM, however long the hold is.
@@ -66,19 +73,55 @@ func (s sample) longestCredible() time.Duration {
 	return lived + termination.Tick + witnessLinger
 }
 
-// addDelay keeps the last delayWindow samples, and the lower bounds among them. Lower bounds in a row become one.
+// measureDelay adds what the pod's witness saw to the profile. The delay rises at once. It falls only at a sample,
+// never below thin arrivals, and in one rollout to no less than half.
+func measureDelay(status *v1alpha1.DrainProfileStatus, rollout *v1alpha1.Rollout, s sample) {
+	entry, measured := s.delay(slices.Max(append([]float64{0}, status.Rates...)))
+	if !measured {
+		return
+	}
+	inForce := s.delayInForce(status)
+	rollout.DelaySeconds = max(rollout.DelaySeconds, inForce)
+	status.Delays = addDelay(status.Delays, entry)
+	held := status.DelayHeldSeconds
+	if isSample(entry) {
+		held = rollout.DelaySeconds / 2
+	}
+	for _, entry := range status.Delays {
+		held = max(held, entry.ThinSeconds)
+	}
+	status.DelayHeldSeconds = min(held, inForce)
+	summarizeDelay(status)
+}
+
+// delayInForce is the delay that a new pod of the workload gets.
+func (s sample) delayInForce(status *v1alpha1.DrainProfileStatus) float64 {
+	profile := drainprofile.Policy(&v1alpha1.DrainProfile{Status: *status})
+	if s.measuresDelay && profile.DelaySamples >= annotation.MinSamples {
+		return profile.Delay.Seconds()
+	}
+	return max(s.inherited, profile.DelayFloor).Seconds()
+}
+
+// addDelay keeps the last delayWindow samples, and the other entries among them. Other entries in a row become one.
 func addDelay(delays []v1alpha1.Delay, next v1alpha1.Delay) []v1alpha1.Delay {
-	if last := len(delays) - 1; last >= 0 && next.LowerBound && delays[last].LowerBound {
-		delays[last].Seconds = max(delays[last].Seconds, next.Seconds)
-		return delays
+	for i, entry := range slices.Backward(delays) {
+		if isSample(entry) || isSample(next) {
+			break
+		}
+		if entry.LowerBound == next.LowerBound {
+			delays[i].Seconds, delays[i].ThinSeconds = max(entry.Seconds, next.Seconds), max(entry.ThinSeconds, next.ThinSeconds)
+			return delays
+		}
 	}
 	delays = append(delays, next)
 	samples := 0
-	for i, delay := range slices.Backward(delays) {
-		if !delay.LowerBound {
-			if samples++; samples == delayWindow {
-				return delays[i:]
-			}
+	for i, entry := range slices.Backward(delays) {
+		if !isSample(entry) {
+			continue
+		}
+		if samples++; samples == delayWindow {
+			return delays[i:]
 		}
 	}
 	return delays
@@ -86,22 +129,24 @@ func addDelay(delays []v1alpha1.Delay, next v1alpha1.Delay) []v1alpha1.Delay {
 
 // summarizeDelay sets the fields that follow from status.Delays.
 func summarizeDelay(status *v1alpha1.DrainProfileStatus) {
-	if len(status.Delays) == 0 {
-		return
-	}
-	var longest, raised float64
+	var longest, floor float64
 	samples, inDoubt := 0, false
-	for _, delay := range slices.Backward(status.Delays) {
-		longest = max(longest, delay.Seconds)
-		if !delay.LowerBound {
+	for _, entry := range slices.Backward(status.Delays) {
+		longest = max(longest, entry.Seconds)
+		if isSample(entry) {
 			samples++
-		} else if samples < annotation.MinSamples {
-			inDoubt, raised = true, max(raised, lowerBoundFactor*delay.Seconds)
+		} else if entry.LowerBound && samples < annotation.MinSamples {
+			inDoubt, floor = true, max(floor, lowerBoundFactor*entry.Seconds)
 		}
 	}
 	ceiling := annotation.MaxLearnedDelay.Seconds()
-	status.DelaySamples, status.DelaySeconds, status.DelayFloorSeconds = samples, new(min(longest, ceiling)), nil
-	if inDoubt || samples < annotation.MinSamples {
-		status.DelayFloorSeconds = new(min(max(longest, raised), ceiling))
+	status.DelaySamples, status.DelayFloorSeconds = samples, nil
+	if samples > 0 || longest > 0 {
+		status.DelaySeconds = new(min(longest, ceiling))
+	}
+	if samples < annotation.MinSamples {
+		status.DelayFloorSeconds = new(min(max(longest, floor), ceiling))
+	} else if inDoubt {
+		status.DelayFloorSeconds = new(min(max(longest, floor, status.DelayHeldSeconds), ceiling))
 	}
 }

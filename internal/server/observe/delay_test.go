@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -23,6 +24,9 @@ type learner struct {
 	inherited time.Duration
 	// editTimes, if it is set, changes the times that the kubelet reports.
 	editTimes func(*termination.Container)
+	// unready says that the pods fail their readiness probe.
+	unready  bool
+	revision int
 }
 
 const margin = 5 * time.Second
@@ -35,6 +39,12 @@ func (l *learner) hold() time.Duration {
 	return policy.Evaluate(in).Plan.Hold
 }
 
+// rollOut ends pods in a rollout of their own.
+func (l *learner) rollOut(pods int, reading witness.Reading) {
+	l.revision++
+	l.end(pods, reading)
+}
+
 // end counts pods that lived for the current hold, and whose witnesses gave the reading.
 func (l *learner) end(pods int, reading witness.Reading) {
 	app := drained("app", 0)
@@ -45,53 +55,92 @@ func (l *learner) end(pods int, reading witness.Reading) {
 	}
 	samples := samplesOf(pods, app)
 	for i := range samples {
-		samples[i].reading, samples[i].hold = reading, l.hold()
+		s := &samples[i]
+		s.reading, s.wasReady, s.revision, s.seen = reading, !l.unready, strconv.Itoa(l.revision), time.Unix(int64(l.revision)*60, 0)
+		s.measuresDelay, s.hold, s.inherited = true, l.hold(), l.inherited
 	}
 	count(&l.profile.Status, samples, time.Now())
 	summarize(&l.profile.Status, nil)
 }
 
 func seen(kind witness.Kind, seconds float64) witness.Reading {
-	return witness.Reading{Kind: kind, Delay: time.Duration(seconds * float64(time.Second))}
+	return witness.Reading{Kind: kind, Delay: time.Duration(seconds * float64(time.Second)), Rate: 10}
+}
+
+func withThin(reading witness.Reading, seconds time.Duration) witness.Reading {
+	reading.Thin = seconds * time.Second
+	return reading
+}
+
+func atRate(reading witness.Reading, rate float64) witness.Reading {
+	reading.Rate = rate
+	return reading
 }
 
 func TestTheHoldFollowsTheWitnesses(t *testing.T) {
-	l := learner{inherited: 30 * time.Second}
-	for i, step := range []struct {
+	type rollout struct {
 		pods    int
 		reading witness.Reading
 		want    string
-	}{
-		{4, seen(witness.Sample, 3), "35s"},
-		{1, seen(witness.Sample, 1), "8s"},
-		{50, seen(witness.Pinned, 8), "8s"},
-		{50, witness.Reading{Kind: witness.Nothing, Reason: witness.TooLittleTraffic}, "8s"},
-		{1, seen(witness.Sample, 1e6), "17s"}, // The pod lived for only 8s.
-		{19, seen(witness.Sample, 3), "17s"},
-		{1, seen(witness.Sample, 3), "8s"},
-		{1, seen(witness.LowerBound, 10), "35s"},
-		{30, seen(witness.LowerBound, 37), "1m19s"},
-		{4, seen(witness.Sample, 40), "1m19s"},
-		{1, seen(witness.Sample, 40), "45s"},
-		{30, witness.Reading{Kind: witness.Nothing, Reason: witness.BehindProxy, Delay: 47 * time.Second}, "45s"},
-		{20, seen(witness.Sample, 3), "8s"},
+	}
+	quick, idle := seen(witness.Sample, 1), witness.Reading{Kind: witness.Nothing, Reason: witness.TooLittleTraffic}
+	for name, rollouts := range map[string][]rollout{
+		"it halves at each rollout, from the inherited delay on": {
+			{4, quick, "35s"}, {1, quick, "20s"}, {40, quick, "12.5s"}, {1, quick, "8.75s"}, {5, seen(witness.Sample, 3), "8s"}, {5, quick, "8s"},
+		},
+		"it rises at once": {
+			{5, quick, "20s"},
+			{1, seen(witness.Sample, 1e6), "29s"}, // The pod lived for only 20s.
+			{19, quick, "29s"},
+			{1, quick, "17s"},
+			{1, seen(witness.LowerBound, 10), "35s"},
+			{30, seen(witness.LowerBound, 37), "1m19s"},
+			{4, seen(witness.Sample, 40), "1m19s"},
+			{1, seen(witness.Sample, 40), "45s"},
+			{30, witness.Reading{Kind: witness.Nothing, Reason: witness.BehindProxy, Delay: 47 * time.Second}, "45s"},
+			{20, quick, "25s"},
+		},
+		"a rollout that measures nothing changes nothing": {{5, quick, "20s"}, {50, seen(witness.Pinned, 8), "20s"}, {50, idle, "20s"}},
+		"on a quiet night, the load balancer's requests are thin": {
+			{5, withThin(quick, 14), "20s"}, {5, idle, "20s"}, {5, withThin(quick, 14), "19s"}, {50, withThin(quick, 14), "19s"},
+		},
+		"thin arrivals at an idle pod count too": {{5, withThin(idle, 25), "35s"}, {5, quick, "30s"}, {5, quick, "30s"}},
+		"scrapes never raise it":                 {{5, withThin(quick, 36), "35s"}, {20, quick, "20s"}, {5, withThin(quick, 21), "20s"}, {5, withThin(idle, 21), "20s"}},
+		"quiet pods only raise it": {
+			{5, atRate(quick, 100), "20s"}, {15, atRate(quick, 49), "20s"}, {1, atRate(seen(witness.Sample, 18), 49), "23s"},
+		},
+		"a witness that gives no rate only raises it": {{30, atRate(quick, 0), "35s"}, {1, atRate(seen(witness.Sample, 33), 0), "38s"}},
 	} {
-		if l.end(step.pods, step.reading); l.hold().String() != step.want {
-			t.Fatalf("after step %d the hold is %s, want %s; the profile has %v", i, l.hold(), step.want, l.profile.Status.Delays)
+		l := learner{inherited: 30 * time.Second}
+		for i, r := range rollouts {
+			if l.rollOut(r.pods, r.reading); l.hold().String() != r.want {
+				t.Errorf("%s: after rollout %d the hold is %s, want %s; the profile has %v", name, i, l.hold(), r.want, l.profile.Status.Delays)
+				break
+			}
 		}
+	}
+}
+
+func TestUnreadyPodsOnlyRaiseTheDelay(t *testing.T) {
+	l := learner{inherited: 30 * time.Second, unready: true}
+	if l.rollOut(30, seen(witness.Sample, 4)); l.hold() != 35*time.Second {
+		t.Errorf("the hold fell to %s", l.hold())
+	}
+	if l.rollOut(1, seen(witness.Sample, 33)); l.hold() != 38*time.Second {
+		t.Errorf("after requests for 33s the hold is %s", l.hold())
 	}
 }
 
 func TestAnAppThatClosesItsConnectionsGraduallyDoesNotRaiseTheHold(t *testing.T) {
 	l := learner{inherited: 10 * time.Second, editTimes: func(c *termination.Container) { c.Finished = c.Finished.Add(20 * time.Second) }}
 	for range 10 {
-		l.end(5, witness.Reading{Kind: witness.Sample, Delay: l.hold() + 3*time.Second, OpenOnly: true})
+		l.rollOut(5, witness.Reading{Kind: witness.Sample, Rate: 10, Delay: l.hold() + 3*time.Second, OpenOnly: true})
 	}
 	if l.hold() != l.inherited+margin {
 		t.Errorf("after ten rollouts the hold is %s", l.hold())
 	}
-	if l.end(5, witness.Reading{Kind: witness.Sample, Delay: 3 * time.Second, OpenOnly: true}); l.hold() != 3*time.Second+margin {
-		t.Errorf("after requests on open connections that stopped at 3s, the hold is %s", l.hold())
+	if l.rollOut(5, witness.Reading{Kind: witness.Sample, Rate: 10, Delay: 6 * time.Second, OpenOnly: true}); l.hold() != 6*time.Second+margin {
+		t.Errorf("after requests on open connections that stopped at 6s, the hold is %s", l.hold())
 	}
 }
 
@@ -119,11 +168,18 @@ func TestNoReadingShortensTheHoldBelowWhatWasSeenOrLengthensItWithoutBound(t *te
 			age   int
 		}
 		var stillCounts []sighting
-		for step := range 100 {
+		var atRollout time.Duration
+		for step := range 150 {
 			before := l.hold()
+			if step == 0 || random.IntN(8) == 0 {
+				l.revision, atRollout = l.revision+1, before
+			}
 			kinds := []witness.Kind{witness.Sample, witness.Sample, witness.Sample, witness.Pinned, witness.Nothing, witness.LowerBound}
-			reading := witness.Reading{Kind: kinds[random.IntN(len(kinds)-int(seed%2))], Delay: time.Duration(random.Int64N(int64(before)))}
-			if forged := random.IntN(10); forged < 2 {
+			reading := witness.Reading{Kind: kinds[random.IntN(len(kinds)-int(seed%2))], Delay: time.Duration(random.Int64N(int64(before))) >> (seed % 5), Rate: 10}
+			if l.unready = random.IntN(10) == 0; random.IntN(30) == 0 {
+				reading.Thin = time.Duration(random.Int64N(int64(before)))
+			}
+			if forged := random.IntN(40); forged < 2 {
 				reading.Delay = time.Duration(forged) * 1000 * time.Hour
 			}
 			l.end(1, reading)
@@ -132,7 +188,7 @@ func TestNoReadingShortensTheHoldBelowWhatWasSeenOrLengthensItWithoutBound(t *te
 				t.Fatalf("seed %d, step %d: %+v took the hold from %s to %s, %s", seed, step, reading, before, after, problem)
 			}
 
-			if reading.Kind == witness.Sample {
+			if reading.Kind == witness.Sample && !l.unready {
 				for i := range stillCounts {
 					stillCounts[i].age++
 				}
@@ -148,13 +204,19 @@ func TestNoReadingShortensTheHoldBelowWhatWasSeenOrLengthensItWithoutBound(t *te
 					fail(fmt.Sprint("although requests were seen at ", s.delay))
 				}
 			}
-			if reading.Kind == witness.LowerBound && after < before {
-				fail("although connections were refused")
+			if (reading.Kind == witness.LowerBound || l.unready) && after < before {
+				fail("although connections were refused, or the pod was not ready")
+			}
+			if after < min(before, reading.Thin+margin) {
+				fail("which is below the thin arrivals")
+			}
+			if after-margin < (atRollout-margin)/2-time.Millisecond {
+				fail(fmt.Sprint("although this rollout began at ", atRollout))
 			}
 			if most := max(lowerBoundFactor*(before+termination.Tick+witnessLinger), l.inherited); after > min(most, ceiling)+margin {
 				fail("which is too far")
 			}
-			if len(l.profile.Status.Delays) > 2*delayWindow {
+			if len(l.profile.Status.Delays) > 3*delayWindow {
 				fail("and the profile grew too long")
 			}
 		}

@@ -42,15 +42,18 @@ type judgement struct {
 	managed, audited, unprotected, onlyReplica bool
 	// measuresDelay says that dereg-delay is auto, and that the pods need a hold and have a workload to keep the samples.
 	measuresDelay bool
+	// countsLosses says that witness is always, for the same sort of pods.
+	countsLosses bool
 	// servicePorts are the port numbers to which Services send traffic. The pod need not declare them.
 	servicePorts []int32
 	// workload is zero for a pod that has none. direct says that it is the pod's own controller.
-	workload     v1alpha1.WorkloadReference
-	direct       bool
-	timelines    []policy.Container
-	declared     declaredDrains
-	hold, buffer time.Duration
-	made         time.Time
+	workload  v1alpha1.WorkloadReference
+	direct    bool
+	timelines []policy.Container
+	declared  declaredDrains
+	// inherited is the delay that the pods would have if nothing had been measured.
+	hold, margin, buffer, inherited time.Duration
+	made                            time.Time
 }
 
 func (j *judgement) subject(p *pod) subject {
@@ -75,11 +78,14 @@ func (o *observer) judge(ctx context.Context, p *pod) *judgement {
 	}
 	j.audited, j.unprotected, j.onlyReplica = result.Mode == policy.Audit, result.Unprotected, in.OnlyReplica
 	j.timelines, j.declared, j.buffer = result.Containers, declaredDrains{}, result.Buffer.Duration
-	j.measuresDelay = result.MeasuresDelay && result.Traffic == policy.Served && owner.Kind != ""
-	if j.measuresDelay {
-		j.servicePorts = targetPorts(in.Routes)
+	j.hold, j.margin, j.inherited = annotation.RoundUp(result.Plan.Hold), result.Margin.Duration, result.Dereg.Duration
+	if result.Traffic == policy.Served && owner.Kind != "" {
+		j.measuresDelay, j.countsLosses, j.servicePorts = result.MeasuresDelay, false, targetPorts(in.Routes)
 	}
-	j.hold = annotation.RoundUp(result.Plan.Hold)
+	if result.MeasuresDelay {
+		in.Profile = policy.Profile{}
+		j.inherited = policy.Evaluate(in).Dereg.Duration
+	}
 	for _, container := range result.Containers {
 		if container.Role == policy.App && container.Drain.Known && container.Drain.Source != annotation.SourceAppTimeout {
 			j.declared[container.Name] = container.Drain.Duration.Seconds()

@@ -13,6 +13,7 @@ import (
 
 	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/internal/termination"
+	"graceguard.io/graceguard/internal/termination/witness"
 )
 
 const (
@@ -27,6 +28,7 @@ var (
 
 	terminationsTotal = describe("terminations_total", "Managed pods that ended, by their containers' worst outcome.", "outcome")
 	killedTotal       = describe("killed_pods_total", "Managed pods with a container killed at the deadline, whether or not a hook failed too.")
+	lostTotal         = describe("lost_requests_total", "Requests that terminating pods surely lost, as their witnesses counted them.", "cause")
 	repairedTotal     = describe("repaired_pods_total", "Pods of a controller in which the webhook raised a value that was too small.")
 	unprotectedPods   = describe("unprotected_pods", "Running pods that lack the hook or the grace period that graceguard would set.", "audit")
 	drainP99          = describe("drain_p99_seconds", "The measured drain, rounded up by less than 2 s.")
@@ -71,7 +73,18 @@ type series struct {
 	// audited are the unprotected pods in audit mode, which a restart would not mend.
 	audited       *float64
 	p99, declared *float64
-	keepUntil     time.Time
+	// lost is nil for a workload without witnesses, of which a 0 would say too much.
+	lost      map[witness.Cause]float64
+	keepUntil time.Time
+}
+
+func (s *series) addLosses(losses witness.Losses) {
+	if s.lost == nil {
+		s.lost = map[witness.Cause]float64{}
+	}
+	for _, cause := range witness.Causes {
+		s.lost[cause] += float64(losses.Of(cause).Count)
+	}
 }
 
 // workloadMetrics has series for each workload with managed pods or a profile. They start at 0, so that
@@ -99,11 +112,15 @@ func (m *workloadMetrics) count(about subject, add func(*series)) {
 	}
 }
 
-func (m *workloadMetrics) countTermination(about subject, outcome termination.Outcome, killed bool) {
-	m.count(about, func(s *series) {
+func (m *workloadMetrics) countTermination(ended sample) {
+	outcome, _ := ended.outcome()
+	m.count(ended.subject, func(s *series) {
 		s.terminations[slices.Index(outcomes[:], outcome)]++
-		if killed {
+		if ended.killed() {
 			s.killed++
+		}
+		if ended.witnessed() {
+			s.addLosses(ended.reading.Losses)
 		}
 	})
 }
@@ -128,6 +145,9 @@ func (m *workloadMetrics) publish(latest *survey, profiles []*v1alpha1.DrainProf
 	}
 	for about, workload := range latest.workloads {
 		s := m.of(about.labels())
+		if slices.ContainsFunc(workload.measurable, func(p *pod) bool { return p.witness != nil }) {
+			s.addLosses(witness.Losses{})
+		}
 		if workload.audited {
 			s.audited = new(ptr.Deref(s.audited, 0) + float64(workload.unprotected))
 		} else {
@@ -141,7 +161,7 @@ func (m *workloadMetrics) publish(latest *survey, profiles []*v1alpha1.DrainProf
 }
 
 func (*workloadMetrics) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{terminationsTotal, killedTotal, repairedTotal, unprotectedPods, drainP99, drainDeclared} {
+	for _, desc := range []*prometheus.Desc{terminationsTotal, killedTotal, lostTotal, repairedTotal, unprotectedPods, drainP99, drainDeclared} {
 		descs <- desc
 	}
 }
@@ -170,6 +190,9 @@ func (m *workloadMetrics) Collect(out chan<- prometheus.Metric) {
 		}
 		for i, outcome := range byOutcome {
 			count(terminationsTotal, s.terminations[i], kind, namespace, outcome, workload)
+		}
+		for cause, lost := range s.lost {
+			count(lostTotal, lost, pair("cause", string(cause)), kind, namespace, workload)
 		}
 		count(killedTotal, s.killed, own...)
 		count(repairedTotal, s.repaired, own...)

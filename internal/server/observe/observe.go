@@ -14,6 +14,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -49,6 +50,7 @@ type observer struct {
 
 	cluster  *gather.Cluster
 	core     corev1client.CoreV1Interface
+	api      dynamic.Interface
 	profiles profiles
 	podCache cache.SharedIndexInformer
 
@@ -73,7 +75,7 @@ func Run(ctx context.Context, options server.Options, own Options) error {
 	}
 	startLossesAtZero()
 	err = errors.Join(
-		mgr.Add(o.cluster), mgr.Add(o), mgr.Add(policyStatus{o, options}), mgr.AddReadyzCheck("caches", o.isReady),
+		mgr.Add(o.cluster), mgr.Add(o), mgr.AddReadyzCheck("caches", o.isReady),
 		metrics.Registry.Register(&o.metrics), metrics.Registry.Register(samplesLost), metrics.Registry.Register(samplesWaiting),
 	)
 	if err != nil {
@@ -90,12 +92,13 @@ func newObserver(options server.Options, own Options) (*observer, error) {
 
 	config := rest.CopyConfig(options.Cluster)
 	config.QPS, config.Burst = writeQPS, writeBurst
-	var clusterErr, coreErr, profilesErr, leaseErr error
+	var clusterErr, coreErr, apiErr, profilesErr, leaseErr error
 	o.cluster, clusterErr = gather.New(options.Cluster, options.Config, options.Log)
 	o.core, coreErr = corev1client.NewForConfig(config)
+	o.api, apiErr = dynamic.NewForConfig(config)
 	o.profiles, profilesErr = newProfiles(config, o.log)
 	o.lease, leaseErr = newLease(options.Cluster, options.Namespace)
-	if err := errors.Join(clusterErr, coreErr, profilesErr, leaseErr); err != nil {
+	if err := errors.Join(clusterErr, coreErr, apiErr, profilesErr, leaseErr); err != nil {
 		return nil, err
 	}
 	o.podCache = informer.New("pods", newPodSource(o.core, own.ExcludedNamespaces), compact)
@@ -137,6 +140,7 @@ func (o *observer) Start(ctx context.Context) error {
 	var background sync.WaitGroup
 	background.Go(func() { o.lease.contend(lasting) })
 	background.Go(func() { o.keepSurveying(ctx) })
+	background.Go(func() { o.keepPolicyStatuses(ctx) })
 	o.ready.Store(true)
 
 	wait.UntilWithContext(ctx, func(context.Context) { o.flush(lasting, time.Now()) }, batchEvery)

@@ -13,7 +13,6 @@ import (
 
 	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/internal/gather/shutdownpolicy"
-	"graceguard.io/graceguard/internal/server"
 )
 
 const (
@@ -22,32 +21,21 @@ const (
 	policyStatusRetry = 30 * time.Second
 )
 
-// policyStatus is a manager's Runnable that writes whether each ShutdownPolicy is active.
+// keepPolicyStatuses writes whether each ShutdownPolicy is active, until ctx ends.
 // It compares on a timer, because a policy expires without any event. Only a difference costs a request.
-type policyStatus struct {
-	*observer
-	options server.Options
-}
-
-// Start writes until ctx ends.
-func (p policyStatus) Start(ctx context.Context) error {
-	api, err := dynamic.NewForConfig(p.options.Cluster)
-	if err != nil {
-		return err
-	}
+func (o *observer) keepPolicyStatuses(ctx context.Context) {
 	var retryAt time.Time
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if !p.leads() || time.Now().Before(retryAt) {
+		if !o.leads() || time.Now().Before(retryAt) {
 			return
 		}
-		for name, status := range p.cluster.Policies().OutdatedStatuses(time.Now()) {
-			if err := writePolicyStatus(ctx, api, name, status); client.IgnoreNotFound(err) != nil && ctx.Err() == nil {
-				p.log.Error(err, "can't write the status of a ShutdownPolicy", "name", name)
+		for name, status := range o.cluster.Policies().OutdatedStatuses(time.Now()) {
+			if err := writePolicyStatus(ctx, o.api, name, status); client.IgnoreNotFound(err) != nil && ctx.Err() == nil {
+				o.log.Error(err, "can't write the status of a ShutdownPolicy", "name", name)
 				retryAt = time.Now().Add(policyStatusRetry)
 			}
 		}
 	}, policyStatusEvery)
-	return nil
 }
 
 func writePolicyStatus(ctx context.Context, api dynamic.Interface, name string, status v1alpha1.ShutdownPolicyStatus) error {

@@ -87,6 +87,7 @@ func (p profiles) write(ctx context.Context, about subject, samples []sample, de
 	}
 	before := profile.DeepCopyObject()
 	bound(&profile.Status)
+	profile.Status.Rollouts = drainprofile.Rollouts(profile)
 	fresh := count(&profile.Status, samples, time.Now())
 	summarize(&profile.Status, declared)
 	if !equality.Semantic.DeepEqual(before, profile) {

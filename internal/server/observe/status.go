@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"graceguard.io/graceguard/api/v1alpha1"
+	"graceguard.io/graceguard/internal/gather/drainprofile"
 	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/termination/witness"
@@ -34,19 +35,18 @@ const (
 // sample is a classified termination that waits to be written.
 type sample struct {
 	termination.Pod
-	uid      types.UID
-	seen     time.Time
-	subject  subject
-	declared declaredDrains
-	// reading is what the pod's witness saw, if it had one. measuresDelay says that the pod's dereg-delay is auto.
-	reading       witness.Reading
-	measuresDelay bool
-	// hold and buffer are what the policy asks of the pod, for the advice on a kill.
-	hold, buffer time.Duration
+	*judgement
+	uid     types.UID
+	subject subject
+	// seen is when the pod had ended, on observe's clock.
+	seen time.Time
+	// revision is the one that replaced the pod, or empty outside a rollout.
+	revision string
+	// wasReady is about the pod at its deletion. alone says that no other pod was ready at its end.
+	wasReady, alone bool
+	// reading is what the pod's witness saw, if it had one.
+	reading witness.Reading
 }
-
-// id is the 48 random bits that end a UID.
-func (s sample) id() string { return string(s.uid[max(len(s.uid)-12, 0):]) }
 
 // outcome is the pod's own, except that a pod that drained for an unknown time counts as invalid.
 func (s sample) outcome() (termination.Outcome, termination.Reason) {
@@ -82,29 +82,33 @@ func bound(status *v1alpha1.DrainProfileStatus) {
 
 // count adds the samples that status has not counted yet, and returns those.
 func count(status *v1alpha1.DrainProfileStatus, samples []sample, now time.Time) (fresh []sample) {
-	counted := map[string]bool{}
-	for _, batch := range status.Counted {
-		for _, id := range batch.Pods {
-			counted[id] = true
-		}
-	}
-	batch := v1alpha1.CountedBatch{Time: metav1.NewTime(now)}
+	counted, batch := drainprofile.Counted(status), v1alpha1.CountedBatch{Time: metav1.NewTime(now)}
 	for _, s := range samples {
-		if !counted[s.id()] {
-			counted[s.id()] = true
-			fresh, batch.Pods = append(fresh, s), append(batch.Pods, s.id())
-			add(status, s)
+		if id := drainprofile.PodID(s.uid); !counted[id] {
+			counted[id] = true
+			fresh, batch.Pods = append(fresh, s), append(batch.Pods, id)
 		}
 	}
 	if len(fresh) == 0 {
 		return nil
 	}
+	// The rates go first, so that a quiet pod is compared with the busy ones that ended with it.
+	for _, s := range fresh {
+		if s.reading.Rate > 0 {
+			status.Rates = append(status.Rates, s.reading.Rate)
+		}
+	}
+	for _, s := range fresh {
+		add(status, s)
+	}
 	expired := func(b v1alpha1.CountedBatch) bool { return now.Sub(b.Time.Time).Abs() > countedFor }
 	status.Counted = append(slices.DeleteFunc(status.Counted, expired), batch)
-	status.Drains = status.Drains[max(len(status.Drains)-windowSize, 0):]
-	status.Recent = trimRecent(status.Recent)
+	status.Drains, status.Rates = newest(status.Drains, windowSize), newest(status.Rates, delayWindow)
+	status.Recent, status.Rollouts = trimRecent(status.Recent), trimRollouts(status.Rollouts)
 	return fresh
 }
+
+func newest[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }
 
 func add(status *v1alpha1.DrainProfileStatus, s sample) {
 	if drains := s.Drains(); drains != nil {
@@ -115,9 +119,9 @@ func add(status *v1alpha1.DrainProfileStatus, s sample) {
 		status.Drained++
 		status.Drains = append(status.Drains, seconds)
 	}
-	if delay, measured := s.delay(); measured {
-		status.Delays = addDelay(status.Delays, delay)
-	}
+	rollout := rolloutOf(status, s)
+	s.addTo(rollout)
+	measureDelay(status, rollout, s)
 	if s.killed() {
 		status.Killed++
 	}
@@ -166,7 +170,6 @@ func summarize(status *v1alpha1.DrainProfileStatus, declared declaredDrains) {
 		status.DrainP99Seconds = new(p99(slowest))
 	}
 	status.DeclaredDrainSeconds = declared.longest()
-	summarizeDelay(status)
 
 	status.IdleSeconds = 0
 	seen := map[termination.Outcome]bool{}

@@ -16,7 +16,7 @@ import (
 func samplesOf(n int, containers ...termination.Container) (samples []sample) {
 	for range n {
 		pod := termination.Pod{Outcome: containers[0].Outcome, Grace: time.Minute, Containers: containers}
-		samples = append(samples, sample{Pod: pod, uid: uuid.NewUUID(), buffer: 5 * time.Second})
+		samples = append(samples, sample{Pod: pod, uid: uuid.NewUUID(), judgement: &judgement{margin: margin, buffer: 5 * time.Second}})
 	}
 	return samples
 }

@@ -27,8 +27,8 @@ type survey struct {
 
 // running is one workload's running pods.
 type running struct {
-	unprotected                 int
-	anyReady, audited, repaired bool
+	unprotected                               int
+	anyReady, audited, repaired, countsLosses bool
 	// declared holds the drains that the newest pod declares.
 	declared declaredDrains
 	newest   time.Time
@@ -101,10 +101,11 @@ func (s *survey) add(p *pod, j *judgement) {
 		s.workloads[j.subject(p)] = workload
 	}
 	workload.anyReady = workload.anyReady || p.ready
+	workload.countsLosses = workload.countsLosses || j.countsLosses
 	if j.unprotected {
 		workload.unprotected++
 	}
-	if j.measuresDelay && p.running {
+	if (j.measuresDelay || j.countsLosses) && p.running {
 		workload.measurable = append(workload.measurable, p)
 	}
 	// Ties go to the longer drain, so that the order of the cache does not matter.

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
 	"graceguard.io/graceguard/internal/termination"
-	"graceguard.io/graceguard/internal/termination/witness"
 )
 
 const (
@@ -35,15 +35,15 @@ type tracker struct {
 	eventsCome bool
 }
 
-// ending is one termination. Its judgement is nil while only events have come.
+// ending is one termination. Its judgement is nil while only events have come, and seen is zero until the pod has ended.
 type ending struct {
-	termination.Trace
-	*judgement
-	subject subject
-	events  []corev1.Event
-	reading witness.Reading
-	// over is when the pod ended, and heard is when its latest event came. Each is zero until then.
-	over, heard time.Time
+	sample
+	trace  termination.Trace
+	events []corev1.Event
+	// heard is when the latest event came.
+	heard time.Time
+	// toPlace is the pod's metadata, until its revision is known. Once it is set, only the goroutine that flushes uses the two.
+	toPlace *metav1.ObjectMeta
 }
 
 func (o *observer) podHandler(ctx context.Context) cache.ResourceEventHandler {
@@ -103,7 +103,7 @@ func (t *tracker) follows(uid types.UID) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e := t.ending[uid]
-	return e != nil && e.judgement != nil && e.over.IsZero()
+	return e != nil && e.judgement != nil && e.seen.IsZero()
 }
 
 func (t *tracker) entry(uid types.UID) *ending {
@@ -118,19 +118,23 @@ func (t *tracker) see(p *pod, j *judgement, last bool, latest *survey) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e := t.entry(p.UID)
-	if j != nil {
-		e.judgement, e.subject = j, j.subject(p)
+	if e.judgement == nil {
+		e.judgement, e.uid, e.subject, e.wasReady = j, p.UID, j.subject(p), p.ready
+		if j.workload.Kind != "" {
+			e.toPlace = new(p.template().ObjectMeta)
+		}
 	}
-	e.See(p.expand())
+	e.trace.See(p.expand())
 	if p.witness != nil {
 		e.reading = p.witness.reading
 	}
 	if last {
 		// A survey leaves terminating pods out. It may be too old for a short hold, so the only replica is known without it.
-		if others := latest.workloads[e.subject]; e.onlyReplica || others == nil || !others.anyReady {
+		others := latest.workloads[e.subject]
+		if e.alone = e.onlyReplica || others == nil || !others.anyReady; e.alone {
 			e.reading = e.reading.WithNoOtherPod()
 		}
-		e.over = time.Now()
+		e.seen = time.Now()
 		t.ended = append(t.ended, e)
 	}
 }
@@ -149,25 +153,35 @@ func (t *tracker) note(event *corev1.Event) {
 	e.events, e.heard = append(e.events, *event), time.Now()
 }
 
+// unplaced returns the terminations whose rollout is not known yet.
+func (t *tracker) unplaced() map[subject][]*ending {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	found := map[subject][]*ending{}
+	for _, e := range t.ending {
+		if e.toPlace != nil {
+			found[e.subject] = append(found[e.subject], e)
+		}
+	}
+	return found
+}
+
 // take classifies and forgets the pods that have ended and whose events are in by now.
 func (t *tracker) take(now time.Time) (samples []sample) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.ended = slices.DeleteFunc(t.ended, func(e *ending) bool {
-		moreMayCome := t.eventsCome && now.Sub(e.over) < eventsLag
-		if moreMayCome && e.heard.IsZero() || now.Sub(e.over) < settle || now.Sub(e.heard) < settle {
+		mayWait := now.Sub(e.seen) < eventsLag
+		moreMayCome := t.eventsCome && mayWait
+		if mayWait && e.toPlace != nil || moreMayCome && e.heard.IsZero() || now.Sub(e.seen) < settle || now.Sub(e.heard) < settle {
 			return false
 		}
-		ended := e.Classify(e.timelines, e.events)
-		if moreMayCome && slices.ContainsFunc(ended.Containers, mayHideFailedHook) {
+		e.Pod = e.trace.Classify(e.timelines, e.events)
+		if moreMayCome && slices.ContainsFunc(e.Containers, mayHideFailedHook) {
 			return false
 		}
-		delete(t.ending, e.Last().UID)
-		samples = append(samples, sample{
-			Pod: ended, uid: e.Last().UID, seen: e.over,
-			subject: e.subject, declared: e.declared, hold: e.hold, buffer: e.buffer,
-			reading: e.reading, measuresDelay: e.measuresDelay,
-		})
+		delete(t.ending, e.uid)
+		samples = append(samples, e.sample)
 		return true
 	})
 	maps.DeleteFunc(t.ending, func(_ types.UID, e *ending) bool { return e.judgement == nil && now.Sub(e.heard) > strayFor })

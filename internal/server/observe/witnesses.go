@@ -19,17 +19,19 @@ import (
 )
 
 const (
-	// witnessesPerWorkload is enough for one rollout to give the samples that dereg-delay: auto needs.
-	witnessesPerWorkload = annotation.MinSamples
-	attachesEachSurvey   = 50
-	attachTimeout        = 10 * time.Second
+	// witnessesForDelay is enough for one rollout to give the samples that dereg-delay: auto needs.
+	witnessesForDelay = annotation.MinSamples
+	// witnessesForLosses is how many pods of a workload get one under witness: always.
+	witnessesForLosses = 20
+	attachesEachSurvey = 50
+	attachTimeout      = 10 * time.Second
 	// retryRefusalAfter is how long a workload is left alone after one of its pods could not be given a witness.
 	retryRefusalAfter = time.Minute
 )
 
 var (
 	errWitnessesOff = errors.New("graceguard was installed without the chart's observe.witness.enabled")
-	errAudited      = errors.New("graceguard changes no pod in mode audit")
+	errAudited      = errors.New("in mode audit, only graceguard.io/witness: always lets graceguard add one")
 )
 
 // witnessed is what the cache keeps of a pod's witness.
@@ -45,7 +47,7 @@ type refusal struct {
 	at time.Time
 }
 
-// attacher gives witnesses to running pods of the workloads whose dereg-delay is auto. It cannot wait for a
+// attacher gives witnesses to running pods of the workloads whose dereg-delay is auto or whose witness is always. It cannot wait for a
 // termination to begin, because the kubelet starts no container in a terminating pod.
 type attacher struct {
 	// image is empty if witnesses are turned off.
@@ -65,18 +67,20 @@ func (o *observer) attachWitnesses(ctx context.Context, s *survey) {
 		case len(workload.measurable) == 0:
 		case a.image == "":
 			workload.notMeasured = errWitnessesOff
+		case workload.countsLosses:
+			workload.notMeasured = o.witnessWorkload(ctx, about, workload.measurable, witnessesForLosses, s.judgements)
 		case workload.audited:
 			workload.notMeasured = errAudited
 		default:
-			workload.notMeasured = o.witnessWorkload(ctx, about, workload.measurable, s.judgements)
+			workload.notMeasured = o.witnessWorkload(ctx, about, workload.measurable, witnessesForDelay, s.judgements)
 		}
 	}
 }
 
 // witnessWorkload tops up a workload's witnesses. One that has failed counts too, so that a fault, such as an
 // image that cannot be pulled, does not spread to every pod.
-func (o *observer) witnessWorkload(ctx context.Context, about subject, pods []*pod, judgements map[shape]*judgement) (failure error) {
-	a, missing := &o.attacher, witnessesPerWorkload
+func (o *observer) witnessWorkload(ctx context.Context, about subject, pods []*pod, missing int, judgements map[shape]*judgement) (failure error) {
+	a := &o.attacher
 	// The newest pods go first, because a ReplicaSet that scales down removes those first.
 	slices.SortFunc(pods, func(p, q *pod) int {
 		return cmp.Or(q.CreationTimestamp.Compare(p.CreationTimestamp.Time), strings.Compare(p.Name, q.Name))
@@ -91,7 +95,7 @@ func (o *observer) witnessWorkload(ctx context.Context, about subject, pods []*p
 			break
 		}
 		// During a rollout, older pods can be in mode audit although the newest is not.
-		if j := judgements[p.shape]; p.witness == nil && !j.audited {
+		if j := judgements[p.shape]; p.witness == nil && (j.countsLosses || !j.audited) {
 			missing, a.left = missing-1, a.left-1
 			if err := o.attach(ctx, p, j.servicePorts); err != nil {
 				a.refused[about] = refusal{err, time.Now()}

@@ -41,6 +41,7 @@ func (o *observer) flush(ctx context.Context, now time.Time) {
 	o.dropExpired()
 	w.answerable = answerable
 	defer func() { samplesWaiting.Set(float64(len(w.owed(w.pending)))) }()
+	o.place(ctx)
 	w.pending = append(w.pending, o.tracker.take(now)...)
 	if !o.leads() {
 		w.ledSince = time.Time{}
@@ -142,8 +143,8 @@ func (o *observer) record(ctx context.Context, about subject, samples []sample, 
 		if reason == termination.StartNotSeen || reason == termination.EndNotSeen {
 			samplesLost.WithLabelValues(notSeen).Inc()
 		}
-		o.metrics.countTermination(about, outcome, s.killed())
-		o.log.Info("a pod ended", "workload", about.String(), "pod", s.Name, "outcome", outcome, "reason", reason)
+		o.metrics.countTermination(s)
+		o.log.Info("a pod ended", "workload", about.String(), "pod", s.Name, "outcome", outcome, "reason", reason, "lostRequests", s.reading.Losses.Count())
 		for _, n := range s.notices() {
 			notices[n] = true
 		}
