@@ -55,7 +55,7 @@ func (r Ref) WatchReadiness(ctx context.Context, client kubernetes.Interface, be
 
 func (r *Readiness) see(pod *corev1.Pod, sighting informer.Sighting) {
 	gone := sighting != informer.Present
-	if !r.ref.owns(pod) {
+	if !r.ref.Owns(pod) {
 		return
 	}
 	now, obstacle := time.Now(), obstacleOf(pod)

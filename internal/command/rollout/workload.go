@@ -171,12 +171,12 @@ func (r Ref) Pods(ctx context.Context, client kubernetes.Interface, s State) ([]
 		return nil, err
 	}
 	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
-		return !r.owns(&pod) || pod.DeletionTimestamp != nil || termination.Stopped(&pod)
+		return !r.Owns(&pod) || pod.DeletionTimestamp != nil || termination.Stopped(&pod)
 	}), nil
 }
 
-// owns tells the workload's pods from those of another whose labels its selector also matches.
-func (r Ref) owns(pod *corev1.Pod) bool {
+// Owns tells the workload's pods from those of another whose labels its selector also matches.
+func (r Ref) Owns(pod *corev1.Pod) bool {
 	kind, owner := workload.Controller(pod)
 	if owner == nil {
 		return false
