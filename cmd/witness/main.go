@@ -1,5 +1,5 @@
-// Command witness notes when traffic last arrives at a terminating pod. It runs as an ephemeral container, which shares
-// the pod's network namespace and gets SIGTERM as soon as the termination begins. It only asks the kernel for counters
+// Command witness notes when traffic last arrives at a terminating pod, and what is lost. It runs as an ephemeral container,
+// which shares the pod's network namespace and gets SIGTERM as soon as the termination begins. It only asks the kernel for counters
 // and for the list of sockets, so it needs no privilege, opens no port and sees no payload.
 //
 // It counts against the pod's memory. Keep its imports to the standard library and x/sys.
@@ -23,7 +23,7 @@ const (
 	idleInterval, longestIdleInterval, idleShare = 2 * time.Second, 20 * time.Second, 500
 	// The same three limits apply after SIGTERM, where the interval is the precision of the result.
 	tick, longestTick, tickShare = 50 * time.Millisecond, 250 * time.Millisecond, 10
-	// linger is how long the witness counts refused connections after the last port has closed.
+	// linger is how long the witness counts refused connections after the last port and connection have closed.
 	// It is also the longest that the witness keeps a pod alive.
 	linger = 2 * time.Second
 )
@@ -65,17 +65,21 @@ func run(args []string, terminate <-chan os.Signal, leave func(protocol.Message)
 	if err != nil {
 		return &failure{protocol.BadArguments, err}
 	}
-	pod := newNetwork(arguments.Ports)
+	kernel, err := openDiagnostics()
+	if err != nil {
+		return &failure{protocol.NoSockDiag, err}
+	}
+	pod := newNetwork(arguments, kernel)
 	if _, failed := pod.look(); failed != nil {
 		return failed
 	}
-	fmt.Println("This container measures how long requests go on arriving once the pod is deleted. It belongs to graceguard.")
+	fmt.Println("This container measures how long requests arrive once the pod is deleted, and how many are lost. It belongs to graceguard.")
 
 	var before baseline
 	for interval := idleInterval; ; {
 		select {
 		case <-terminate:
-			return follow(pod, newTraffic(arguments.ProbePeriods, before), leave)
+			return follow(pod, before, leave)
 		case <-time.After(interval):
 		}
 		seen, failed := pod.look()
@@ -87,22 +91,43 @@ func run(args []string, terminate <-chan os.Signal, leave func(protocol.Message)
 	}
 }
 
-// follow watches from SIGTERM until the ports have been closed for the time of linger.
-func follow(pod *network, traffic *traffic, leave func(protocol.Message)) *failure {
-	signalled := time.Now()
-	// What this look finds arrived before the signal. An app with no hook may have closed its ports already.
+// follow watches from SIGTERM until the ports and their connections have been closed for the time of linger.
+func follow(pod *network, before baseline, leave func(protocol.Message)) *failure {
+	signalled, traffic, losses := time.Now(), newTraffic(pod.ProbePeriods, before), losses{probePeriods: pod.ProbePeriods}
+	// An app with no hook may have stopped before the witness got its signal.
+	if len(before) > 0 && before[len(before)-1].closed {
+		losses.add(0, before[len(before)-1])
+	}
 	seen, failed := pod.look()
-	if failed == nil && !seen.listening && !seen.closed {
+	if failed != nil {
+		return failed
+	}
+	if !seen.listening && !seen.closed {
 		leave(protocol.Message{Problem: protocol.NoListener})
 		return nil
 	}
-	for failed == nil && time.Since(signalled) < traffic.listened+linger {
+	if seen.closed {
+		losses.add(0, seen)
+	}
+	for served, serving := time.Duration(0), false; ; {
 		time.Sleep(min(max(tick, tickShare*seen.cost), longestTick))
-		if seen, failed = pod.look(); failed == nil {
-			traffic.add(seen.at.Sub(signalled), seen)
-			// If the app runs until the end of the grace period, the witness is killed with it and gets no last word.
-			leave(traffic.message())
+		if seen, failed = pod.look(); failed != nil {
+			return failed
+		}
+		at := seen.at.Sub(signalled)
+		// The look that finds the end counts too, so that a stall of the witness does not use up the time.
+		if serving || seen.listening || seen.open {
+			served, serving = at, seen.listening || seen.open
+		}
+		if seen.listening || at-seen.span < traffic.listened+linger {
+			traffic.add(at, seen)
+		}
+		losses.add(at, seen)
+		// If the app runs until the end of the grace period, the witness is killed with it and gets no last word.
+		message := traffic.message()
+		message.Losses, message.Done = losses.message(at, seen.atStake), at >= served+linger
+		if leave(message); message.Done {
+			return nil
 		}
 	}
-	return failed
 }

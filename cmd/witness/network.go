@@ -11,9 +11,10 @@ import (
 const (
 	// maxTracked bounds the memory that is spent on connections.
 	maxTracked = 14_000
-	// A connection's first segments belong to its opening, which is counted already, unless the connection is no longer young.
-	// So a probe over TLS or gRPC counts once, even if two looks see it.
-	youth, openingSegments = 300 * time.Millisecond, 6
+	// resetsOfAGoodbye is how many resets one client's goodbye may cause: for a last frame, a TLS alert and a FIN.
+	resetsOfAGoodbye = 3
+	// lag is how much later than the counters the kernel may tell of a socket's end.
+	lag = 500 * time.Millisecond
 )
 
 // activity is what happened between two looks at the pod's network.
@@ -27,6 +28,11 @@ type activity struct {
 	opened, reused int
 	// refused counts the resets that answered a connection from outside the pod, and refusedInside those from within it.
 	refused, refusedInside int
+	// gone says that connections have just ended in a way that may cause resets, and unsure that they may have caused any number.
+	gone, unsure bool
+	// open says that the ports still have connections, and atStake that a request may be unanswered on one of them.
+	open, atStake bool
+	signs         signs
 }
 
 // tcpState is the kernel's number for the state of a socket.
@@ -37,41 +43,41 @@ const (
 	finWait1    tcpState = 4
 	finWait2    tcpState = 5
 	timeWait    tcpState = 6
+	closed      tcpState = 7
 	closeWait   tcpState = 8
 	listen      tcpState = 10
 )
 
 // socket is what the kernel tells of one TCP socket.
 type socket struct {
-	cookie uint64
-	port   uint16
-	state  tcpState
-	// received and sent count the segments that carried data, and idle is the time since the last one was received.
-	received, sent uint32
-	idle           time.Duration
+	// id is made of the two ports and the peer's address. The kernel's cookie can change when a socket enters TIME_WAIT.
+	id    uint64
+	state tcpState
+	// hasCounts is false for the stub that is left of a socket which the app has closed.
+	hasCounts, finAcked bool
+	exchanged
+	// These are the times since data last came, since data last went, and since the last acknowledgement came.
+	sinceIn, sinceOut, sinceAck time.Duration
 }
 
-// connection is what is remembered of a socket from one look to the next.
-type connection struct {
-	received, sent uint32
-	// youthLeft is in milliseconds. look is the number of the last look that saw the socket, and may wrap around.
-	youthLeft uint16
-	look      uint8
-	watched   bool
-}
+func localPort(id uint64) uint16 { return uint16(id >> 48) }
+func peerPort(id uint64) uint16  { return uint16(id >> 32) }
 
 // network follows the TCP sockets of the pod's network namespace.
 type network struct {
-	ports []uint16
-	// listened holds every port that was ever seen to listen.
+	protocol.Arguments
+	kernel *diagnostics
+	// listened holds every port that was ever seen to listen, and whether it listens now.
 	listened    map[uint16]bool
 	connections map[uint64]connection
 	counters    counters
 	looks       uint8
 	lastLook    time.Time
-	buffer      []byte
 
-	lateWrites, forOtherPorts credit
+	// lastAbort is when data last met a closed socket, and resets is how many resets the last look found.
+	lastAbort               time.Time
+	resets                  int
+	goodbyes, forOtherPorts credit
 }
 
 // credit takes what the list of sockets explains off a counter's rise. The list is read after the counters,
@@ -84,11 +90,8 @@ func (c *credit) deduct(rise, explained int) int {
 	return max(rest, 0)
 }
 
-func newNetwork(ports []uint16) *network {
-	return &network{
-		ports: ports, listened: map[uint16]bool{}, connections: map[uint64]connection{},
-		lastLook: time.Now(), buffer: make([]byte, 32<<10),
-	}
+func newNetwork(arguments protocol.Arguments, kernel *diagnostics) *network {
+	return &network{Arguments: arguments, kernel: kernel, listened: map[uint16]bool{}, connections: map[uint64]connection{}, lastLook: time.Now()}
 }
 
 // look reports what has happened since the last call. Most short connections begin and end between two looks,
@@ -105,83 +108,118 @@ func (n *network) look() (activity, *failure) {
 	}
 	before := n.counters
 	n.counters = now
+	resets, aborts := now.resets-before.resets, now.aborts-before.aborts
+	if aborts > 0 {
+		n.lastAbort = seen.at
+	}
 
-	listening, forOtherPorts := map[uint16]bool{}, 0
-	err = listSockets(n.buffer, func(s socket) {
-		switch watched := slices.Contains(n.ports, s.port); {
-		case s.state == listen:
-			listening[s.port], n.listened[s.port] = true, true
-		case watched && s.state == timeWait:
-			delete(n.connections, s.cookie)
-		case watched:
-			seen.reused += n.requestsOn(s, seen.span)
-		case n.listened[s.port]:
-			if _, known := n.connections[s.cookie]; n.remember(s.cookie, connection{}) && !known {
-				forOtherPorts++
-			}
+	for port := range n.listened {
+		n.listened[port] = false
+	}
+	forOtherPorts := 0
+	missed, err := n.kernel.visit(func(s socket) {
+		port := localPort(s.id)
+		if s.state == listen {
+			n.listened[port] = true
+		} else if _, listened := n.listened[port]; n.see(s, &seen) && listened && !slices.Contains(n.Ports, port) {
+			forOtherPorts++
 		}
 	})
 	if err != nil {
 		return seen, &failure{protocol.NoSockDiag, err}
 	}
-	for _, port := range n.ports {
-		seen.listening = seen.listening || listening[port]
-		seen.closed = seen.closed || n.listened[port] && !listening[port]
+	for _, port := range n.Ports {
+		listens, listened := n.listened[port]
+		seen.listening = seen.listening || listens
+		seen.closed = seen.closed || listened && !listens
 	}
 
-	resets := n.lateWrites.deduct(now.resets-before.resets, now.aborts-before.aborts+n.forgetGone())
+	gone := n.sweep(&seen, resets)
+	seen.gone = gone > 0 || n.goodbyes > 0
+	seen.unsure = seen.unsure || missed || seen.at.Sub(n.lastAbort) < lag
 	seen.opened = n.forOtherPorts.deduct(now.accepted-before.accepted, forOtherPorts)
-	seen.refusedInside = max(min(now.failedConnects-before.failedConnects, resets), 0)
-	seen.refused = resets - seen.refusedInside
+	seen.refusedInside = max(min(now.failedConnects-before.failedConnects, resets-aborts), 0)
+	seen.refused = n.goodbyes.deduct(resets-seen.refusedInside, resetsOfAGoodbye*max(gone, aborts))
 	seen.cost = cpuTime() - began
 	return seen, nil
 }
 
-// requestsOn estimates how many requests a connection has received since the last look.
-func (n *network) requestsOn(s socket, span time.Duration) int {
-	before, known := n.connections[s.cookie]
-	now := connection{received: s.received, sent: s.sent, watched: true, youthLeft: uint16(youth.Milliseconds())}
-	if known {
-		now.youthLeft = uint16(max(int64(before.youthLeft)-span.Milliseconds(), 0))
-	}
-	remembered := n.remember(s.cookie, now)
+// see takes note of a socket, and reports whether it is new.
+func (n *network) see(s socket, seen *activity) (isNew bool) {
+	c, known := n.connections[s.id]
+	port := localPort(s.id)
+	watched, open := slices.Contains(n.Ports, port), s.state == established || s.state == closeWait
+	seen.open = seen.open || watched && open
 	switch {
-	case s.state != established: // The last data on a closing connection is usually TLS saying goodbye.
-		return 0
-	case s.idle > span+tick: // A connection that was not remembered so far must not count with its whole past.
-		return 0
-	case !remembered:
-		return int(min(max(s.received, 1)-1, 1))
-	case now.youthLeft > 0:
-		before.received = min(max(before.received, openingSegments), s.received)
-	}
-	// An upload takes many segments and gets one answer, and a download is the reverse. The smaller count is the nearer one.
-	return int(min(s.received-before.received, max(s.sent-before.sent, 1)))
-}
-
-// remember reports whether there was room.
-func (n *network) remember(cookie uint64, c connection) bool {
-	if _, known := n.connections[cookie]; !known && len(n.connections) >= maxTracked {
+	case !known && s.state == timeWait, peerPort(s.id) == 0: // The second has no peer, like a listener that has closed.
 		return false
+	case !known && s.state == closed && s.in+s.out == 0: // It was refused, or only a check that the port is open.
+		return true
+	case !known && len(n.connections) >= maxTracked:
+		if seen.unsure = true; watched && s.state == established && s.sinceIn <= seen.span+tick && s.in > 1 {
+			seen.reused++
+		}
+		return false
+	case s.hasCounts && (!known || c.ended):
+		c, isNew = connection{inUse: true, plain: slices.Contains(n.Plain, port)}, true
+	case !known:
+		c.ended, c.judged = true, true
+	default:
+		c.age = later(c.age, seen.span)
 	}
-	c.look = n.looks
-	n.connections[cookie] = c
-	return true
+	if s.state == closed {
+		c.absent = 0
+	} else {
+		c.look, c.state, c.appClosed = n.looks, s.state, c.appClosed || !open
+	}
+	if watched && s.hasCounts {
+		if open {
+			seen.reused += c.requests(s, seen.span)
+			// The listeners are listed first.
+			if c.outlived = !n.listened[port]; !c.outlived {
+				c.inUse = min(s.sinceIn, s.sinceOut) < useLasts
+			}
+		}
+		c.follow(s)
+		seen.atStake = seen.atStake || open && c.atStake()
+	}
+	c.ended = c.ended || s.state == closed
+	n.connections[s.id] = c
+	return isNew
 }
 
-// forgetGone drops the sockets that this look did not see, and counts those on the watched ports that ended without
-// reaching TIME_WAIT. Each may explain one reset: a client that writes to a connection which the app has closed gets one.
-func (n *network) forgetGone() (lateWrites int) {
-	for cookie, c := range n.connections {
-		if c.look == n.looks {
+// sweep judges and forgets the connections that have ended. It counts those that have just left the kernel's list.
+func (n *network) sweep(seen *activity, resets int) (gone int) {
+	aborted, anyReset := seen.at.Sub(n.lastAbort) < seen.span+lag, resets+n.resets > 0
+	n.resets = resets
+	for id, c := range n.connections {
+		listed := c.look == n.looks && c.state != 0
+		if listed && !c.ended && c.state != timeWait {
 			continue
 		}
-		delete(n.connections, cookie)
-		if c.watched {
-			lateWrites++
+		port := localPort(id)
+		watched, shut := slices.Contains(n.Ports, port), !n.listened[port]
+		if !listed && !c.gone && c.state != timeWait {
+			c.gone = true
+			gone++
+			if c.judged && watched && shut && resets > 0 {
+				seen.signs[reset][c.judgeLateWrite()]++
+				resets--
+			}
+		}
+		// Judging waits for one more look, at which the counters and the listeners have caught up.
+		if !c.judged && (c.ended && c.absent > 0 || c.absent > uint16(lag.Milliseconds())) {
+			if c.judged = true; watched {
+				cause, how := c.judge(shut, aborted, anyReset)
+				seen.signs[cause][how]++
+			}
+		}
+		c.absent = later(c.absent, max(seen.span, time.Millisecond))
+		if n.connections[id] = c; c.judged && (c.gone || c.state == timeWait) {
+			delete(n.connections, id)
 		}
 	}
-	return lateWrites
+	return gone
 }
 
 func cpuTime() time.Duration {

@@ -12,25 +12,58 @@ import (
 
 // The sizes and offsets of struct inet_diag_req_v2 and struct inet_diag_msg, as sock_diag(7) and linux/inet_diag.h give them.
 const (
-	requestSize   = 56
-	replySize     = 72
-	stateAt       = 1
-	localPortAt   = 4
-	cookieAt      = 44
-	infoAttribute = 2
+	requestSize      = 56
+	replySize        = 72
+	stateAt          = 1
+	portsAt          = 4
+	peerAt, peerSize = 24, 16
+	infoAttribute    = 2
 )
 
-// The offsets in the attribute that holds struct tcp_info, whose length depends on the kernel's version.
 const (
-	idleAt         = unsafe.Offsetof(unix.TCPInfo{}.Last_data_recv)
-	receivedAt     = unsafe.Offsetof(unix.TCPInfo{}.Data_segs_in)
-	sentAt         = unsafe.Offsetof(unix.TCPInfo{}.Data_segs_out)
-	leastInfoBytes = int(sentAt) + 4
+	// endsBuffer lets the kernel queue about 800 ended sockets between two looks, unless the node allows less.
+	endsBuffer = 512 << 10
+	// mostEnds bounds the work of one look while sockets go on ending.
+	mostEnds = 2000
 )
 
 var host = binary.NativeEndian
 
-// listSockets visits the namespace's TCP sockets, IPv4 and IPv6. Within each family, the listeners come first.
+// diagnostics asks the kernel about the namespace's TCP sockets, IPv4 and IPv6, with sock_diag.
+type diagnostics struct {
+	// ends is subscribed to the last state of each socket, which the kernel tells anyone in the namespace.
+	ends   int
+	buffer []byte
+}
+
+func openDiagnostics() (*diagnostics, error) {
+	ends, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
+	if err != nil {
+		return nil, fmt.Errorf("opening sock_diag: %w", err)
+	}
+	groups := &unix.SockaddrNetlink{Groups: 1<<(unix.SKNLGRP_INET_TCP_DESTROY-1) | 1<<(unix.SKNLGRP_INET6_TCP_DESTROY-1)}
+	err = errors.Join(unix.SetsockoptInt(ends, unix.SOL_SOCKET, unix.SO_RCVBUF, endsBuffer), unix.Bind(ends, groups))
+	if err != nil {
+		return nil, fmt.Errorf("subscribing to sock_diag: %w", err)
+	}
+	return &diagnostics{ends, make([]byte, 32<<10)}, nil
+}
+
+// visit gives the sockets that have ended since the last call, and then those that are there.
+// It reports whether some of the first sort were missed.
+func (d *diagnostics) visit(visit func(socket)) (missed bool, err error) {
+	for i := 0; i < mostEnds && !errors.Is(err, unix.EAGAIN); i++ {
+		switch _, err = receive(d.ends, d.buffer, visit); {
+		case errors.Is(err, unix.ENOBUFS):
+			missed = true
+		case err != nil && !errors.Is(err, unix.EAGAIN):
+			return false, fmt.Errorf("reading ended sockets from sock_diag: %w", err)
+		}
+	}
+	return missed, listSockets(d.buffer, visit)
+}
+
+// listSockets gives the listeners first, within each family.
 func listSockets(buffer []byte, visit func(socket)) error {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
 	if err != nil {
@@ -53,43 +86,58 @@ func listFamily(fd int, family byte, buffer []byte, visit func(socket)) error {
 	body := request[unix.NLMSG_HDRLEN:]
 	body[0], body[1], body[2] = family, unix.IPPROTO_TCP, 1<<(infoAttribute-1)
 	host.PutUint32(body[4:], 1<<listen|1<<established|1<<finWait1|1<<finWait2|1<<timeWait|1<<closeWait)
-	if _, err := unix.Write(fd, request[:]); err != nil {
-		return err
+	_, err := unix.Write(fd, request[:])
+	for done := false; err == nil && !done; {
+		done, err = receive(fd, buffer, visit)
 	}
-	for {
-		n, err := unix.Read(fd, buffer)
-		if err != nil {
-			return err
-		}
-		// The messages are read in place. A parser that allocates would make garbage for each of thousands of sockets.
-		for rest := buffer[:n]; len(rest) > 0; {
-			const least = unix.NLMSG_HDRLEN + 4
-			if len(rest) < least || host.Uint32(rest) < least || int(host.Uint32(rest)) > len(rest) {
-				return errors.New("the kernel's answer is cut short")
-			}
-			length := int(host.Uint32(rest))
-			payload := rest[unix.NLMSG_HDRLEN:length]
-			switch kind := host.Uint16(rest[4:]); {
-			case kind == unix.NLMSG_DONE || kind == unix.NLMSG_ERROR:
-				if code := int32(host.Uint32(payload)); code < 0 {
-					return unix.Errno(-code)
-				}
-				return nil
-			case len(payload) >= replySize:
-				visit(parseSocket(payload))
-			}
-			rest = skip(rest, length)
-		}
+	return err
+}
+
+// receive reads one datagram, and reports whether it ends a list.
+func receive(fd int, buffer []byte, visit func(socket)) (done bool, err error) {
+	n, err := unix.Read(fd, buffer)
+	if err != nil {
+		return false, err
 	}
+	// The messages are read in place. A parser that allocates would make garbage for each of thousands of sockets.
+	for rest := buffer[:n]; len(rest) > 0; {
+		const least = unix.NLMSG_HDRLEN + 4
+		if len(rest) < least || host.Uint32(rest) < least || int(host.Uint32(rest)) > len(rest) {
+			return false, errors.New("the kernel's answer is cut short")
+		}
+		length := int(host.Uint32(rest))
+		payload := rest[unix.NLMSG_HDRLEN:length]
+		switch kind := host.Uint16(rest[4:]); {
+		case kind == unix.NLMSG_DONE || kind == unix.NLMSG_ERROR:
+			if code := int32(host.Uint32(payload)); code < 0 {
+				return false, unix.Errno(-code)
+			}
+			return true, nil
+		case len(payload) >= replySize:
+			visit(parseSocket(payload))
+		}
+		rest = skip(rest, length)
+	}
+	return false, nil
 }
 
 func parseSocket(reply []byte) socket {
-	s := socket{state: tcpState(reply[stateAt]), port: binary.BigEndian.Uint16(reply[localPortAt:]), cookie: host.Uint64(reply[cookieAt:])}
+	s := socket{state: tcpState(reply[stateAt]), id: uint64(binary.BigEndian.Uint32(reply[portsAt:])) << 32}
+	for at := peerAt; at < peerAt+peerSize; at += 4 {
+		s.id ^= uint64(host.Uint32(reply[at:]))
+	}
 	for rest := reply[replySize:]; len(rest) >= unix.SizeofRtAttr; {
 		length := min(max(int(host.Uint16(rest)), unix.SizeofRtAttr), len(rest))
-		if info := rest[unix.SizeofRtAttr:length]; host.Uint16(rest[2:]) == infoAttribute && len(info) >= leastInfoBytes {
-			s.received, s.sent = host.Uint32(info[receivedAt:]), host.Uint32(info[sentAt:])
-			s.idle = time.Duration(host.Uint32(info[idleAt:])) * time.Millisecond
+		if host.Uint16(rest[2:]) == infoAttribute {
+			// The length of struct tcp_info depends on the kernel's version.
+			var info unix.TCPInfo
+			copy(unsafe.Slice((*byte)(unsafe.Pointer(&info)), unsafe.Sizeof(info)), rest[unix.SizeofRtAttr:length])
+			sent := info.Bytes_sent - info.Bytes_retrans
+			s.hasCounts, s.finAcked = true, info.Bytes_acked == sent+1
+			s.exchanged = exchanged{info.Data_segs_in, info.Data_segs_out, uint32(info.Bytes_received)}
+			s.sinceIn = time.Duration(info.Last_data_recv) * time.Millisecond
+			s.sinceOut = time.Duration(info.Last_data_sent) * time.Millisecond
+			s.sinceAck = time.Duration(info.Last_ack_recv) * time.Millisecond
 		}
 		rest = skip(rest, length)
 	}

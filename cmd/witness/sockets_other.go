@@ -4,4 +4,10 @@ package main
 
 import "errors"
 
-func listSockets([]byte, func(socket)) error { return errors.New("sock_diag exists only on Linux") }
+type diagnostics struct{}
+
+func openDiagnostics() (*diagnostics, error) {
+	return nil, errors.New("sock_diag exists only on Linux")
+}
+
+func (*diagnostics) visit(func(socket)) (bool, error) { return false, errors.ErrUnsupported }

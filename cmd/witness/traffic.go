@@ -72,12 +72,13 @@ type stream struct {
 	gap           time.Duration
 }
 
-func (s *stream) add(at time.Duration, weight float64) (isTraffic bool) {
+func (s *stream) add(at time.Duration, weight float64) {
 	if weight == 0 {
-		return false
+		return
 	}
 	s.gap += (time.Duration(float64(at-s.quick.at)/weight) - s.gap) / 4
-	if isTraffic = s.quick.overflows(at, weight); isTraffic {
+	isTraffic := s.quick.overflows(at, weight)
+	if isTraffic {
 		s.slow.level = 0
 	} else {
 		isTraffic = s.slow.overflows(at, weight)
@@ -85,7 +86,6 @@ func (s *stream) add(at time.Duration, weight float64) (isTraffic bool) {
 	if isTraffic {
 		s.found, s.last, s.lastGap = true, at, s.gap
 	}
-	return isTraffic
 }
 
 // trickle finds the last arrival that the probes cannot account for, however thin such arrivals are.
@@ -117,13 +117,9 @@ type traffic struct {
 	thin            trickle
 	// connections are the new ones, accepted or refused. all adds the requests on open connections.
 	all, connections, refusedInside stream
-	// refused takes only the refusals that all counts as traffic, so it needs less room for probes and scrapes.
-	refused bucket
 	// elsewhere holds the connections that were accepted after every watched port had closed.
 	elsewhere stream
-	// refusals counts every refused connection, probes included, and refusedTraffic those that were traffic.
-	refusals, refusedTraffic int
-	listened, firstClosed    time.Duration
+	listened  time.Duration
 }
 
 func newTraffic(probePeriods []uint16, before baseline) *traffic {
@@ -147,7 +143,6 @@ func newTraffic(probePeriods []uint16, before baseline) *traffic {
 	}
 	t.all, t.connections = startAt(rate), startAt(before.rate(func(seen activity) int { return seen.opened }))
 	t.refusedInside, t.elsewhere, t.steady = empty, empty, t.all.found
-	t.refused = bucket{size: size, leak: t.probeRate + spareRate/4}
 	return t
 }
 
@@ -158,7 +153,7 @@ func (t *traffic) add(at time.Duration, seen activity) {
 	}
 	// While every port listens, a reset is not a refusal. Nor is it at the moment of closing, which resets the connections that wait.
 	if !t.closed {
-		seen.refused, seen.refusedInside, t.firstClosed = 0, 0, at
+		seen.refused, seen.refusedInside = 0, 0
 	}
 	t.closed = seen.closed
 	// Arrivals within one tick count as one, unless they are too many for a probe. Once a port has closed they always
@@ -177,22 +172,18 @@ func (t *traffic) add(at time.Duration, seen activity) {
 	if !seen.listening {
 		t.elsewhere.add(at, weigh(seen.opened))
 	}
-	isTraffic := t.all.add(at, weigh(seen.opened+seen.refused+seen.reused))
+	t.all.add(at, weigh(seen.opened+seen.refused+seen.reused))
 	if t.connections.found { // Otherwise a few stray resets could pass for new connections.
 		seen.opened += seen.refused
 	}
 	t.connections.add(at, weigh(seen.opened))
 	t.refusedInside.add(at, weigh(seen.refusedInside))
-	t.refusals += seen.refused
-	if isTraffic && t.refused.overflows(at, weigh(seen.refused)) {
-		t.refusedTraffic = max(t.refusals-int(t.probeRate*(at-t.firstClosed).Seconds()), 1)
-	}
 }
 
 func (t *traffic) message() protocol.Message {
 	message := protocol.Message{
 		Steady: t.steady, Last: milliseconds(t.all.last), Gap: milliseconds(t.all.lastGap), Listened: milliseconds(t.listened),
-		Refused: uint32(t.refusedTraffic), LastRefusedInside: milliseconds(t.refusedInside.last), OtherPorts: t.elsewhere.found,
+		LastRefusedInside: milliseconds(t.refusedInside.last), OtherPorts: t.elsewhere.found,
 		Thin: milliseconds(t.thin.last), Rate: float32(math.Round(t.rate*10) / 10),
 	}
 	if t.connections.found {

@@ -131,32 +131,3 @@ func TestOneBurstIsNotSteadyTraffic(t *testing.T) {
 		t.Error("a burst, or no look at all, counts as steady traffic")
 	}
 }
-
-func TestRefusalsAreToldFromRefusedProbes(t *testing.T) {
-	// Requests come on open connections until the port closes after 5 s. Probes come each second throughout.
-	for name, test := range map[string]struct {
-		ticksBetweenRequests int
-		redials              bool
-	}{"pinned": {1, false}, "a busy proxy redials": {1, true}, "a quiet proxy redials": {4, true}} {
-		traffic := newTraffic([]uint16{1}, baseline{{span: time.Second, opened: 1, reused: 20 / test.ticksBetweenRequests}})
-		for i := 1; i <= 140; i++ {
-			seen := activity{span: tick, listening: i <= 100, closed: i > 100}
-			requests, probes := 0, 0
-			if i%test.ticksBetweenRequests == 0 && (seen.listening || test.redials) {
-				requests = 1
-			}
-			if i%20 == 3 || i == 104 || i == 105 { // The last two are scrapes.
-				probes = 1
-			}
-			if seen.listening {
-				seen.reused, seen.opened = requests, probes
-			} else {
-				seen.refused = requests + probes
-			}
-			traffic.add(time.Duration(i)*tick, seen)
-		}
-		if got := traffic.message(); (got.Refused > 0) != test.redials || got.LastNew != nil {
-			t.Errorf("%s: got %+v", name, got)
-		}
-	}
-}

@@ -62,6 +62,7 @@ func fence(t *testing.T, plane *controlplane.Plane) {
 	})
 	asRoot := a.run(func(pod *corev1.Pod) { pod.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(0))} })
 	expect.NoError(t, attachAs(t, plane, observeUser, asRoot, nil))
+	expect.NoError(t, attachAs(t, plane, observeUser, pod, func(c *container) { c.Args = append(c.Args[:2], "plain=8080") }))
 	asOpenShiftLeavesIt := func(c *container) {
 		c.SecurityContext.RunAsUser = new(int64(1000680000))
 		c.SecurityContext.Capabilities.Drop = []corev1.Capability{"ALL", "KILL", "MKNOD", "SETGID", "SETUID"}

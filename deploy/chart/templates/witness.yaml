@@ -42,9 +42,10 @@ spec:
           && c.image == {{ toJson $image }}
           && c.imagePullPolicy == 'IfNotPresent'
           && c.?command.orValue([]) == ['/witness']
-          && c.?args.orValue([]).size() == 2
+          && c.?args.orValue([]).size() in [2, 3]
           && c.args[0].matches('^ports=[0-9,]*$')
           && c.args[1].matches('^probes=[0-9,]*$')
+          && (c.args.size() == 2 || c.args[2].matches('^plain=[0-9,]*$'))
           && c.terminationMessagePath == '/dev/termination-log'
           && c.terminationMessagePolicy == 'File')
     # Before this policy runs, OpenShift's restricted SCCs set a user from the namespace's range, and may drop capabilities by name.

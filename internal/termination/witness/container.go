@@ -1,4 +1,4 @@
-// Package witness measures how long requests go on arriving at a terminating pod.
+// Package witness measures how long requests go on arriving at a terminating pod, and how many of them are lost.
 //
 // The witness itself is the program in cmd/witness. It runs in the pod as an ephemeral container, and leaves
 // what it saw in its termination message. This package attaches it to a pod and reads that message.
@@ -39,6 +39,7 @@ var witnessName = regexp.MustCompile("^" + Name + "(-[2-9])?$")
 // servicePorts are the pod's ports to which Services send traffic, as far as they are known; the pod need not declare them.
 func Container(pod *corev1.Pod, image string, servicePorts ...int32) (corev1.EphemeralContainer, error) {
 	arguments := protocol.Arguments{Ports: trafficPorts(&pod.Spec, servicePorts), ProbePeriods: probePeriods(&pod.Spec)}
+	arguments.Plain = slices.DeleteFunc(slices.Clone(arguments.Ports), func(port uint16) bool { return !probedInPlainHTTP(&pod.Spec, port) })
 	name, free := freeName(pod)
 	var err error
 	switch {
@@ -133,6 +134,23 @@ func probedPort(probe *corev1.Probe) intstr.IntOrString {
 		return intstr.FromInt32(probe.GRPC.Port)
 	}
 	return intstr.IntOrString{}
+}
+
+// probedInPlainHTTP says that a probe shows the port to speak HTTP without TLS.
+func probedInPlainHTTP(spec *corev1.PodSpec, port uint16) bool {
+	for _, container := range spec.Containers {
+		for _, probe := range []*corev1.Probe{container.ReadinessProbe, container.LivenessProbe, container.StartupProbe} {
+			if probe == nil || probe.HTTPGet == nil || probe.HTTPGet.Scheme == corev1.URISchemeHTTPS || probe.HTTPGet.Host != "" {
+				continue
+			}
+			probed := probe.HTTPGet.Port
+			isNamed := func(p corev1.ContainerPort) bool { return p.Name == probed.StrVal && p.ContainerPort == int32(port) }
+			if probed.IntVal == int32(port) || probed.Type == intstr.String && slices.ContainsFunc(container.Ports, isNamed) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // probePeriods includes exec probes, which often run a client that connects to the app.

@@ -160,6 +160,10 @@ func interpret(message protocol.Message, pod *corev1.Pod, witnessEnded time.Time
 	}
 	reading := readDelay(message, &pod.Spec, clamp)
 	reading.Thin, reading.Rate = clamp(message.Thin), min(max(float64(message.Rate), 0), maxCount)
+	if reading.Kind == LowerBound && message.LastNew != nil && message.Losses.Refused == nil {
+		// New connections came to the end, so the few refusals that the probes can account for may have been requests.
+		message.Losses.Refused = &protocol.Loss{First: message.Listened, Last: message.Listened}
+	}
 	reading.Losses = readLosses(message, clamp, message.Done || killedWithApp(pod, witnessEnded))
 	return reading
 }
@@ -185,7 +189,9 @@ func readDelay(message protocol.Message, spec *corev1.PodSpec, clamp clock) Read
 		hold := hook.Time(&container).Hold
 		return hold > 0 && last+tolerance >= hold && last <= hold+tolerance+time.Second
 	})
-	switch inside := clamp(message.LastRefusedInside); {
+	switch inside, refused := clamp(message.LastRefusedInside), message.Losses.Refused; {
+	case refused != nil && refused.Count > 0:
+		return Reading{Kind: LowerBound, Delay: max(last, clamp(refused.Last)), Refused: int(min(refused.Count, maxCount))}
 	case message.Refused > 0:
 		return Reading{Kind: LowerBound, Delay: last, Refused: int(min(message.Refused, maxCount))}
 	case !message.Steady:

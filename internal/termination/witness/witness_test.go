@@ -184,6 +184,12 @@ func TestContainer(t *testing.T) {
 			"[ports=80 probes=15,2,10]",
 		},
 		{"containers: [{readinessProbe: {grpc: {port: 50051}}}]", nil, "[ports=50051 probes=10]"},
+		{
+			`containers: [{ports: [{containerPort: 80, name: web}, {containerPort: 81}, {containerPort: 443}], readinessProbe: {httpGet: {port: web}},
+			livenessProbe: {httpGet: {port: 443, scheme: HTTPS}}, startupProbe: {httpGet: {port: 81}}}]`,
+			nil,
+			"[ports=80,81,443 probes=10,10 plain=80,81]",
+		},
 		{"containers: [{}]", nil, "declare a containerPort"},
 		{app + ", hostNetwork: true", nil, "hostNetwork"},
 		{app + ", os: {name: windows}", nil, "only on Linux"},

@@ -30,24 +30,34 @@ type Arguments struct {
 	Ports []uint16
 	// ProbePeriods holds the periodSeconds of each of the pod's liveness and readiness probes.
 	ProbePeriods []uint16
+	// Plain holds those of Ports that are known to speak HTTP without TLS, where a client sends no goodbye.
+	Plain []uint16
 }
 
-// Strings returns the command-line arguments, such as "ports=8080,8443" and "probes=10".
+// Strings returns the command-line arguments, such as "ports=8080,8443" and "probes=10", and "plain=8080" if there are such ports.
 func (a Arguments) Strings() []string {
-	return []string{"ports=" + joinNumbers(a.Ports), "probes=" + joinNumbers(a.ProbePeriods)}
+	args := []string{"ports=" + joinNumbers(a.Ports), "probes=" + joinNumbers(a.ProbePeriods)}
+	if len(a.Plain) > 0 {
+		args = append(args, "plain="+joinNumbers(a.Plain))
+	}
+	return args
 }
 
 // ParseArguments is the reverse of Arguments.Strings.
 func ParseArguments(args []string) (Arguments, error) {
-	if len(args) != 2 {
-		return Arguments{}, errors.New("expected two arguments, such as ports=8080,8443 probes=10")
+	if len(args) == 2 {
+		args = []string{args[0], args[1], "plain="}
 	}
+	if len(args) != 3 {
+		return Arguments{}, errors.New("expected two or three arguments, such as ports=8080,8443 probes=10 plain=8080")
+	}
+	plain, plainErr := splitNumbers(args[2], "plain=")
 	ports, portsErr := splitNumbers(args[0], "ports=")
 	periods, periodsErr := splitNumbers(args[1], "probes=")
 	if portsErr == nil && len(ports) == 0 {
 		portsErr = errors.New("ports= must list at least one port")
 	}
-	return Arguments{ports, periods}, errors.Join(portsErr, periodsErr)
+	return Arguments{ports, periods, plain}, errors.Join(portsErr, periodsErr, plainErr)
 }
 
 func joinNumbers(numbers []uint16) string {
@@ -102,7 +112,7 @@ type Message struct {
 	Gap  Milliseconds `json:"gap,omitempty"`
 	// LastNew is when a new connection last arrived, whether it was accepted or refused. It is nil if none did.
 	LastNew *Milliseconds `json:"lastNew,omitempty"`
-	// Refused counts the connections from outside the pod that found nothing listening.
+	// Refused counts the connections from outside the pod that found nothing listening. Only version 1 has it.
 	Refused uint32 `json:"refused,omitempty"`
 	// LastRefusedInside is when a program in the pod, such as a mesh's proxy, was last refused a connection.
 	LastRefusedInside Milliseconds `json:"lastRefusedInside,omitempty"`

@@ -1,0 +1,177 @@
+package main
+
+import "time"
+
+const (
+	// A connection's first segments belong to its opening, which is counted already, unless the connection is no longer young.
+	// So a probe over TLS or gRPC counts once, even if two looks see it.
+	youth, openingSegments = 300 * time.Millisecond, 6
+	// leastMessage is above the size of a ping, an acknowledgement or a goodbye in TLS, HTTP/2 or a WebSocket,
+	// and below that of nearly every request and answer of HTTP/1.
+	leastMessage = 60
+	// leastSegment is the least that a full segment carries.
+	leastSegment = 1000
+	// Each request adds heatOfRequest to a connection's heat, which time takes away. No probe or scrape makes it busy.
+	heatOfRequest, busy = 250 * time.Millisecond, time.Second
+	// A connection is in use for this long after it last carried data.
+	useLasts = time.Second
+	// An app that says goodbye closes the connection within goodbyeLasts.
+	goodbyeLasts = 200 * time.Millisecond
+	// A request that came within raceLasts of the closing met a closing connection. An older one was being worked on.
+	raceLasts = 10 * time.Millisecond
+)
+
+// exchanged counts a connection's segments that carried data, and the bytes that came. The numbers may wrap around.
+type exchanged struct{ in, out, bytesIn uint32 }
+
+// even says that every inbound segment has had an answer of the same number of segments, as in plain HTTP/1 with like answers.
+func (e exchanged) even() bool { return e.in > 0 && e.out > 0 && e.out%e.in == 0 }
+
+// oneShort says the same of every inbound segment but one. A goodbye and its echo leave the counts even.
+func (e exchanged) oneShort() bool {
+	return e.in > 1 && !e.even() && exchanged{in: e.in - 1, out: e.out}.even()
+}
+
+// connection is what is remembered of a socket from one look to the next. There may be thousands, so it is small.
+type connection struct {
+	exchanged
+	// These are in milliseconds. absent is how long the socket has been gone with no word of its end.
+	age, heat, absent uint16
+	// look is the number of the last look that listed the socket, and may wrap around. state is what that look saw.
+	look  uint8
+	state tcpState
+
+	// plain says that the port speaks HTTP without TLS.
+	plain bool
+	// waiting says that the client spoke last, and asked that what it sent was surely a request.
+	waiting, asked bool
+	// framed says that the two sides don't just take turns, so several requests may be open whoever spoke last.
+	// steady says that the counts were seen to agree with who spoke last.
+	framed, steady bool
+	// inUse is as of the last look at which the port listened. outlived says that the connection was open after that.
+	inUse, outlived bool
+
+	// ended says that the kernel has given the socket's last state, from which silent, raced and the closers follow.
+	// silent means that no goodbye was sent, and raced that the last data came as the connection closed.
+	ended, silent, raced, appClosed, clientClosed bool
+	gone, judged                                  bool
+}
+
+// requests estimates how many requests the connection has received since the last look, and notes how busy it is.
+func (c *connection) requests(s socket, span time.Duration) (count int) {
+	before := c.in
+	if c.age < uint16(youth.Milliseconds()) {
+		before = min(max(before, openingSegments), s.in)
+	}
+	// The last data on a closing connection is usually TLS saying goodbye. One that is new to the witness may have a long past.
+	if s.state == established && s.sinceIn <= span+tick {
+		// An upload takes many segments and gets one answer, and a download is the reverse. The smaller count is the nearer one.
+		count = int(min(s.in-before, max(s.out-c.out, 1)))
+	}
+	c.heat = later(c.heat, time.Duration(count)*heatOfRequest-span)
+	return count
+}
+
+// later adds to a number of milliseconds, within the few seconds that matter.
+func later(milliseconds uint16, by time.Duration) uint16 {
+	return uint16(min(max(int64(milliseconds)+by.Milliseconds(), 0), 2*busy.Milliseconds()))
+}
+
+// follow works out from the socket's newest counts whether a request is unanswered.
+func (c *connection) follow(s socket) {
+	in, out, bytesIn := s.in-c.in, s.out-c.out, s.bytesIn-c.bytesIn
+	// A FIN counts as one byte. A segment that meets a closed socket is counted, and its bytes are not.
+	accepted, waited, tied := bytesIn > 1, c.waiting, out > 0 && s.sinceIn == s.sinceOut
+	switch {
+	case out == 0:
+		c.waiting = waited || accepted
+	case tied: // The kernel's clock ticks only every few milliseconds.
+		c.waiting = s.oneShort() && (c.steady || waited)
+	default:
+		c.waiting = s.sinceIn < s.sinceOut
+	}
+	// A connection's second segment may be the end of a TLS handshake.
+	oneMessage := bytesIn >= leastMessage && in <= 1+bytesIn/leastSegment && (c.plain || s.in > 2)
+	switch {
+	case !c.waiting:
+		c.asked = false
+	case s.out == 0:
+		c.asked = c.plain || s.in <= 2 // More may be a stream of logs, which expects no answer.
+	case out == 0 && accepted:
+		c.asked = !waited && oneMessage
+	case out > 0:
+		c.asked = c.asked && oneMessage || c.plain && c.steady && s.oneShort() && (c.asked || !tied)
+	}
+	c.exchanged = s.exchanged
+
+	switch s.state {
+	case established:
+		unprovoked := in == 0 && out > 0 && !waited && s.sinceIn > s.sinceOut+goodbyeLasts
+		c.framed = c.framed || unprovoked || accepted && s.in > 2 && bytesIn < in*leastMessage
+		agrees := c.waiting && s.oneShort() || !c.waiting && s.even()
+		c.steady = agrees && s.in > 2 && (c.steady || !c.waiting || !tied || c.asked)
+	case closeWait:
+		c.clientClosed = true
+	case closed:
+		// An app that closes a socket before it has read the request sends a reset in place of a FIN.
+		c.silent, c.raced = s.out == 0 || s.sinceOut > goodbyeLasts, s.sinceIn <= lag
+		if s.finAcked {
+			c.silent, c.raced = s.out == 0 || s.sinceOut > s.sinceAck+goodbyeLasts, s.sinceIn <= s.sinceAck+raceLasts
+		}
+		c.appClosed = c.appClosed || s.finAcked && bytesIn == 0 && !c.clientClosed
+		c.clientClosed = c.clientClosed || in == 0 && bytesIn == 1
+	}
+}
+
+// atStake says that a request may suffer if the connection ends now.
+func (c *connection) atStake() bool { return c.asked || c.inUse && (c.waiting || c.framed) }
+
+// judge says what an ended connection lost. shut says that its port no longer listens. aborted says that data lately
+// met a closed socket somewhere in the pod, and anyReset that the pod sent a reset.
+func (c *connection) judge(shut, aborted, anyReset bool) (cause, certainty) {
+	// A socket that the app closes first stays listed, unless a reset ends it.
+	mayBeReset := c.gone && !c.clientClosed
+	byApp := c.appClosed || mayBeReset && aborted
+	turns := c.ended && !c.framed
+	surely := unlessProbe
+	if c.heat >= uint16(busy.Milliseconds()) {
+		surely = sure
+	}
+	switch {
+	case turns && c.asked && byApp && c.raced && c.out > 0,
+		turns && c.plain && c.steady && c.oneShort() && mayBeReset && aborted && !c.asked:
+		return reset, surely
+	case !shut:
+	case turns && c.asked && byApp && c.raced:
+		return refused, unlessProbe
+	case turns && c.asked && byApp:
+		return cut, surely
+	case c.asked && !c.clientClosed, !c.ended && c.atStake(),
+		byApp && c.silent && (c.waiting || c.atStake()),
+		byApp && c.atStake() && !c.raced && turns,
+		byApp && c.atStake() && !c.outlived && !turns:
+		return cut, suspected
+	case !turns:
+	case c.plain && byApp && c.waiting,
+		c.plain && mayBeReset && (aborted && !c.even() || anyReset && c.appClosed) && (c.inUse || c.silent),
+		!c.plain && c.kept() && (byApp && c.waiting || mayBeReset && (aborted || anyReset)):
+		return reset, suspected
+	}
+	return 0, none
+}
+
+// kept says that the connection was in use, and had carried more than a handshake, one request and a goodbye.
+func (c *connection) kept() bool { return c.inUse && c.in >= openingSegments }
+
+// judgeLateWrite says what was lost when a reset ends a connection that the app had closed some time before.
+func (c *connection) judgeLateWrite() certainty {
+	switch {
+	case c.framed, c.asked:
+		return none
+	case c.plain && c.even():
+		return unlessProbe
+	case c.kept(), c.absent > uint16(lag.Milliseconds()):
+		return suspected
+	}
+	return none
+}

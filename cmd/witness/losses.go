@@ -1,0 +1,110 @@
+package main
+
+import (
+	"time"
+
+	"graceguard.io/graceguard/internal/termination/witness/protocol"
+)
+
+type cause int
+
+const (
+	refused cause = iota
+	cut
+	reset
+	causes
+)
+
+// certainty says how well a loss is known.
+type certainty int
+
+const (
+	none certainty = iota
+	suspected
+	// unlessProbe means that something was lost, which may have been a probe or a scrape.
+	unlessProbe
+	sure
+	certainties
+)
+
+// signs counts what was seen of each cause.
+type signs [causes][certainties]int
+
+// losses sums up the signs of one termination.
+type losses struct {
+	probePeriods []uint16
+	signs        signs
+	found        [causes]*protocol.Loss
+	// closedAt is when a port was first seen to be closed.
+	closedAt time.Time
+	// refusals counts every refusal, sure or not, and refusalTicks the ticks that had a sure one.
+	refusals, refusalTicks int
+	// beyondProbes is the most by which refusals has been ahead of the probes.
+	beyondProbes int
+}
+
+// add takes a look that was made at a time after SIGTERM.
+func (l *losses) add(at time.Duration, seen activity) {
+	// While every port listens, a reset is not a refusal. Nor is it at the moment of closing.
+	if !seen.closed || l.closedAt.IsZero() {
+		seen.refused, seen.refusedInside, l.closedAt = 0, 0, seen.at
+		if !seen.closed {
+			l.closedAt = time.Time{}
+		}
+	}
+	probes, spare := len(l.probePeriods), spareBurst
+	if seen.closed {
+		shut := seen.at.Sub(l.closedAt).Seconds()
+		for _, period := range l.probePeriods {
+			probes += int((shut + probeJitter) / float64(period))
+		}
+		spare += int(spareRate * shut)
+	}
+
+	l.refusals += seen.refused + seen.refusedInside + seen.signs[refused][unlessProbe]
+	if l.refusals-probes > l.beyondProbes {
+		l.beyondProbes = l.refusals - probes
+		l.note(refused, at, 0)
+	}
+	if !seen.unsure {
+		ticks := min(seen.refused, max(int(seen.span/tick), 1))
+		// One connection that ends with data on its way can cause a burst of resets.
+		if l.refusalTicks += ticks; seen.gone {
+			seen.refused = ticks
+		}
+		seen.signs[refused][unlessProbe] += seen.refused
+	}
+
+	// Each probe has at most one request open, and so has a scraper.
+	excused := [causes]int{refused: probes + spare, cut: len(l.probePeriods) + 1, reset: probes + spare}
+	for c := range causes {
+		for how, count := range seen.signs[c] {
+			l.signs[c][how] += count
+		}
+		count := l.signs[c][sure] + max(l.signs[c][unlessProbe]-excused[c], 0)
+		switch now := seen.signs[c]; {
+		case c == refused: // Health checkers may all come at one moment, so a burst alone proves nothing.
+			if l.refusalTicks > excused[c] && now[unlessProbe] > 0 && (l.found[c] == nil || count > int(l.found[c].Count)) {
+				l.note(c, at, count)
+			}
+		case now[suspected]+now[unlessProbe]+now[sure] > 0:
+			l.note(c, at, count)
+		}
+	}
+}
+
+func (l *losses) note(c cause, at time.Duration, count int) {
+	if l.found[c] == nil {
+		l.found[c] = &protocol.Loss{First: milliseconds(at)}
+	}
+	l.found[c].Count, l.found[c].Last = max(l.found[c].Count, uint32(count)), milliseconds(at)
+}
+
+// message gives the losses so far. If it is the last, the app was killed along with the witness, and cut what was at stake.
+func (l *losses) message(at time.Duration, atStake bool) protocol.Losses {
+	found := protocol.Losses{Refused: l.found[refused], Cut: l.found[cut], Reset: l.found[reset]}
+	if atStake && found.Cut == nil {
+		found.Cut = &protocol.Loss{First: milliseconds(at), Last: milliseconds(at)}
+	}
+	return found
+}

@@ -1,0 +1,215 @@
+package witness
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestProgramCountsLosses(t *testing.T) {
+	const shortHold, early = 1500 * time.Millisecond, 300 * time.Millisecond
+	program := buildProgram(t)
+	plain, secured, http2 := clientOptions{}, clientOptions{tls: true}, clientOptions{tls: true, http2: true}
+	// Each of these adds load to a pod.
+	fresh := func(options clientOptions, takes string, until time.Duration) func(*fakePod) {
+		return func(p *fakePod) {
+			p.repeat(15, until, func() { p.clients.Go(func() { p.ask(p.connect(options), takes) }) })
+		}
+	}
+	kept := func(options clientOptions, takes string, until time.Duration) func(*fakePod) {
+		return func(p *fakePod) {
+			for range 6 {
+				p.keepAsking(options, takes, until)
+			}
+		}
+	}
+	// Each of these stops the app.
+	exit := (*fakePod).exit
+	drain := func(p *fakePod) { _ = p.app.Shutdown(context.Background()) }
+	sendAway := func(p *fakePod) {
+		p.leaving.Store(true)
+		time.Sleep(time.Second)
+		drain(p)
+	}
+	clean, notLost, lost, flagged := []Outcome{Clean}, []Outcome{Clean, AtRisk}, []Outcome{Lost}, []Outcome{Lost, AtRisk}
+
+	var cases sync.WaitGroup
+	defer cases.Wait()
+	for name, test := range map[string]struct {
+		load  func(*fakePod)
+		stop  func(*fakePod)
+		want  []Outcome
+		cause Cause
+	}{
+		"only probes":                    {func(*fakePod) {}, exit, clean, ""},
+		"slow requests are drained":      {fresh(plain, "2s", early), drain, clean, ""},
+		"slow TLS requests are drained":  {fresh(secured, "2s", early), drain, clean, ""},
+		"idle TLS says goodbye":          {kept(secured, "0s", early), drain, clean, ""},
+		"idle HTTP/2 says goodbye":       {kept(http2, "0s", early), drain, clean, ""},
+		"busy HTTP/2 is drained":         {kept(http2, "300ms", forever), drain, notLost, ""},
+		"busy clients are sent away":     {kept(plain, "0s", forever), sendAway, clean, ""},
+		"busy TLS clients are sent away": {kept(secured, "0s", forever), sendAway, clean, ""},
+		"idle WebSockets say goodbye":    {func(p *fakePod) { p.chat(early) }, sendAway, clean, ""},
+		"busy WebSockets say goodbye":    {func(p *fakePod) { p.chat(forever) }, func(p *fakePod) { p.leaving.Store(true); drain(p) }, notLost, ""},
+		"the app drops its downloads":    {(*fakePod).dropDownloads, drain, notLost, ""},
+		"a slow probe and scrape are cut": {func(p *fakePod) {
+			p.send(podV4+":8080", clientOptions{path: "/probe?900ms"}, 1, forever)
+			p.send(podV4+":8080", clientOptions{path: "/metrics?1900ms", keepAlive: true}, 0.5, forever)
+		}, exit, notLost, ""},
+		"a proxy in the pod is refused": {func(p *fakePod) { p.send(podV4+":15006", plain, 15, forever) }, drain, []Outcome{AtRisk}, Refused},
+
+		"the hold is too short":             {fresh(plain, "0s", forever), drain, lost, Refused},
+		"the hold is too short for TLS":     {fresh(secured, "0s", forever), drain, lost, Refused},
+		"new connections are cut":           {fresh(plain, "2s", early), exit, lost, Cut},
+		"kept-alive connections are cut":    {kept(plain, "700ms", forever), exit, lost, Cut},
+		"TLS is cut":                        {fresh(secured, "2s", early), exit, flagged, Cut},
+		"HTTP/2 is cut":                     {kept(http2, "700ms", forever), exit, flagged, Cut},
+		"requests meet a closing socket":    {func(p *fakePod) { p.writeBlindly(6, 50) }, drain, lost, Reset},
+		"requests meet long closed sockets": {func(p *fakePod) { p.writeBlindly(25, 1) }, drain, lost, Reset},
+	} {
+		cases.Go(func() {
+			tryOnPod(t, name, func(p *fakePod) error {
+				test.load(p)
+				reading, _ := p.terminate(program, 2200*time.Millisecond, shortHold, func() { test.stop(p) })
+				got, truth := reading.Losses, int(p.failed.Load())
+				p.t.Logf("%d requests failed", truth)
+				if got.Count() > truth { // A busy machine is no excuse for this.
+					p.t.Errorf("got %+v, but only %d requests failed", got, truth)
+				}
+				loss := got.Of(test.cause)
+				if !slices.Contains(test.want, got.Outcome) || test.cause != "" && (!loss.Seen || loss.Last < shortHold-early) {
+					return fmt.Errorf("got %+v, want %s %s; %d requests failed", got, test.want, test.cause, truth)
+				}
+				return nil
+			})
+		})
+	}
+}
+
+// connect opens one connection, which never retries a request. It counts a failure if it returns nil.
+func (p *fakePod) connect(options clientOptions) *http.ClientConn {
+	options.keepAlive = true
+	transport, scheme := p.transport(options)
+	connection, err := transport.NewClientConn(context.Background(), scheme, map[string]string{"http": podV4 + ":8080", "https": podV4 + ":8443"}[scheme])
+	if err != nil {
+		p.failed.Add(1)
+	}
+	return connection
+}
+
+// ask sends one request and closes the connection.
+func (p *fakePod) ask(connection *http.ClientConn, takes string) {
+	if connection != nil {
+		p.roundTrip(connection, takes)
+		connection.Close()
+	}
+}
+
+func (p *fakePod) roundTrip(connection *http.ClientConn, takes string) {
+	get, _ := http.NewRequest(http.MethodGet, "https://pod/?"+takes, nil) // The URL is valid.
+	if response, err := connection.RoundTrip(get); err != nil {
+		p.failed.Add(1)
+	} else {
+		response.Body.Close()
+	}
+}
+
+// keepAsking uses one connection for as long as it is open, like a client behind kube-proxy.
+func (p *fakePod) keepAsking(options clientOptions, takes string, until time.Duration) {
+	connection := p.connect(options)
+	p.t.Cleanup(func() { connection.Close() })
+	p.repeat(15, until, func() {
+		if connection.Reserve() == nil {
+			p.roundTrip(connection, takes)
+		}
+	})
+}
+
+// writeBlindly has clients that learn of a closed connection only from their next request.
+func (p *fakePod) writeBlindly(clients int, rate float64) {
+	for range clients {
+		connection := p.dialApp()
+		answers, failed := bufio.NewReader(connection), false
+		p.repeat(rate, forever, func() {
+			if failed {
+				return
+			}
+			_, _ = io.WriteString(connection, request) // A failure shows when the answer is read.
+			response, err := http.ReadResponse(answers, nil)
+			if failed = err != nil || response.Close; err != nil {
+				p.failed.Add(1)
+			}
+		})
+		time.Sleep(time.Duration(float64(time.Second) / rate / float64(clients)))
+	}
+}
+
+func (p *fakePod) dialApp() net.Conn {
+	connection, err := p.outside.dial(p.t.Context(), "tcp", podV4+":8080")
+	must(p.t, err)
+	p.t.Cleanup(func() { connection.Close() })
+	return connection
+}
+
+// These stand for a WebSocket's frames, of which the witness can see only the sizes.
+const messageFrame, closeFrame = "%0200d\n", "close\n"
+
+// serveWebSocket echoes messages. When the app leaves, it sends a close frame, and does not wait for the client's.
+func (p *fakePod) serveWebSocket(w http.ResponseWriter) {
+	connection, buffered, _ := http.NewResponseController(w).Hijack() // HTTP/1 can always be hijacked.
+	defer connection.Close()
+	fmt.Fprint(connection, "HTTP/1.1 101 Switching Protocols\n")
+	for !p.leaving.Load() && p.t.Context().Err() == nil {
+		_ = connection.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
+		if message, err := buffered.ReadString('\n'); err == nil {
+			fmt.Fprint(connection, message)
+		}
+	}
+	fmt.Fprint(connection, closeFrame)
+}
+
+func (p *fakePod) chat(until time.Duration) {
+	for range 8 {
+		connection := p.dialApp()
+		fmt.Fprint(connection, "GET /socket HTTP/1.1\r\nHost: pod\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		frames := bufio.NewReader(connection)
+		_, err := frames.ReadString('\n')
+		must(p.t, err)
+		p.repeat(8, until, func() { fmt.Fprintf(connection, messageFrame, 0) })
+		go func() {
+			defer connection.Close()
+			for frame := ""; err == nil && frame != closeFrame; {
+				frame, err = frames.ReadString('\n')
+			}
+			fmt.Fprint(connection, closeFrame)
+		}()
+	}
+}
+
+// dropDownloads makes the app abandon outgoing connections on which data is coming, and fail to open others.
+func (p *fakePod) dropDownloads() {
+	var listener net.Listener
+	var err error
+	p.outside.do(func() { listener, err = net.Listen("tcp", ":5432") })
+	must(p.t, err)
+	p.t.Cleanup(func() { listener.Close() })
+	p.repeat(10, forever, func() {
+		_, _ = p.inside.dial(p.t.Context(), "tcp", "10.9.0.1:1")
+		download, err := p.inside.dial(p.t.Context(), "tcp", "10.9.0.1:5432")
+		if err != nil {
+			return
+		}
+		download.Close()
+		if source, err := listener.Accept(); err == nil {
+			_, _ = source.Write(make([]byte, 20_000))
+			source.Close()
+		}
+	})
+}
