@@ -6,6 +6,8 @@ type Config struct {
 	Defaults Defaults `yaml:"defaults"`
 	// GraceCeiling is the duration above which a grace period is warned of. The default is 600s.
 	GraceCeiling string `yaml:"graceCeiling"`
+	// HelpURL is a link to the platform team's own page. Every denial ends with it.
+	HelpURL string `yaml:"helpURL"`
 }
 
 // Defaults are the last source of the annotations with the same names, and are written like them.
@@ -19,4 +21,5 @@ type Defaults struct {
 	Sidecars   []string `yaml:"sidecars"`
 	Ignore     []string `yaml:"ignore"`
 	Traffic    string   `yaml:"traffic"`
+	Witness    string   `yaml:"witness"`
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"strings"
 
@@ -62,8 +63,8 @@ func decode(reader io.Reader) (Config, error) {
 
 // goTypes turns the decoder's words for Go types into the keys that they stand for.
 var goTypes = strings.NewReplacer(
-	"not found in type config.Config", "is unknown; the keys are defaults and graceCeiling",
-	"not found in type config.Defaults", "is unknown; the keys are mode, deregDelay, drainP99, margin, buffer, traffic, sidecars and ignore",
+	"not found in type config.Config", "is unknown; the keys are defaults, graceCeiling and helpURL",
+	"not found in type config.Defaults", "is unknown; the keys are mode, deregDelay, drainP99, margin, buffer, traffic, witness, sidecars and ignore",
 	"config.Config", "a map", "config.Defaults", "a map", "[]string", "a list",
 )
 
@@ -79,10 +80,20 @@ func (c Config) validate() error {
 		check("defaults.margin", c.Defaults.Margin, annotation.ParseDelay),
 		check("defaults.buffer", c.Defaults.Buffer, annotation.ParseDelay),
 		check("defaults.traffic", c.Defaults.Traffic, annotation.ParseTraffic),
+		check("defaults.witness", c.Defaults.Witness, annotation.ParseWitness),
 		check("defaults.sidecars", strings.Join(c.Defaults.Sidecars, ","), annotation.ParseNames),
 		check("defaults.ignore", strings.Join(c.Defaults.Ignore, ","), annotation.ParseNames),
 		check("graceCeiling", c.GraceCeiling, annotation.ParseLong),
+		check("helpURL", c.HelpURL, parseLink),
 	)
+}
+
+func parseLink(text string) (*url.URL, error) {
+	link, err := url.Parse(text)
+	if err != nil || link.Scheme != "https" && link.Scheme != "http" || link.Host == "" || strings.Contains(text, " ") {
+		return nil, errors.New("write a link such as https://wiki.example.com/graceguard")
+	}
+	return link, nil
 }
 
 func check[T any](key, text string, parse func(string) (T, error)) error {

@@ -40,7 +40,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	for text, wants := range map[string][]string{
 		"defaults:\n  margn: 3\n  buffer: 1,5\n":   {"line 2", "margn", "the keys are", `defaults.buffer is "1,5"`},
-		"mode: audit\n":                            {"line 1", "the keys are defaults and graceCeiling"},
+		"mode: audit\n":                            {"line 1", "the keys are defaults, graceCeiling and helpURL"},
 		"defaults: {mode: strict}\n":               {"only by the namespace label"},
 		"defaults: {sidecars: proxy}\n":            {"a list"},
 		"graceCeiling: 1\ngraceCeiling: 2\n":       {"already defined"},

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +21,7 @@ func advisedInput(app corev1.Container, routes ...Route) Input {
 }
 
 func adviceOn(in Input) (rules, messages string) {
-	for _, finding := range Evaluate(in).Findings {
+	for _, finding := range Preview(in).Findings {
 		if finding.Severity != Info {
 			rules, messages = rules+" "+finding.Rule, messages+finding.Message+"\n"
 		}
@@ -81,7 +82,7 @@ func TestConfiguredCeiling(t *testing.T) {
 	}
 }
 
-func BenchmarkAdvisoryRules(b *testing.B) {
+func BenchmarkRules(b *testing.B) {
 	var env []corev1.EnvVar
 	for i := range 30 {
 		env = append(env, corev1.EnvVar{Name: fmt.Sprint("SOME_SETTING_", i), Value: "some ordinary value"})
@@ -94,11 +95,11 @@ func BenchmarkAdvisoryRules(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			in := advisedInput(app, Route{}, Route{Balancer: NLB, Targets: PodTargets, Delay: new(30 * time.Second)})
 			in.Namespace.Labels = map[string]string{gateLabel(&Route{}): "enabled"}
-			e := prepare(&in, false)
+			e := read(&in, false)
 			b.ReportAllocs()
 			for b.Loop() {
-				if e.run(advisoryRules); len(e.findings) > 0 {
-					b.Fatal(e.findings)
+				if found, _ := e.applyRules(); slices.ContainsFunc(found, func(f Finding) bool { return f.Severity != Info }) {
+					b.Fatal(found)
 				}
 			}
 		})

@@ -10,10 +10,10 @@ import (
 // recallWritten sees through what an earlier pass set. Each pass then plans from the same start,
 // so that it can raise its own values and never adds to them.
 func (e *evaluation) recallWritten(earlier annotation.Record) {
-	if e.in.Origin != AppliedPod && e.in.Origin != OwnedPod {
+	if e.in.Origin.isTemplate() || e.in.Origin.isFinal() {
 		earlier = annotation.Record{}
 	}
-	if grace := earlier.Grace; grace != nil && wentUp(*grace) && grace.From != nil && (grace.To == e.givenGrace || e.in.Reinvoked && grace.To > e.givenGrace) {
+	if grace := earlier.Grace; grace != nil && wentUp(*grace) && grace.From != nil && (grace.To == e.givenGrace || e.in.Origin.stage() == ReinvokedPod && grace.To > e.givenGrace) {
 		e.writtenGrace = int64(*grace.From)
 	}
 	for i := range e.containers {
@@ -27,7 +27,7 @@ func (e *evaluation) recallWritten(earlier annotation.Record) {
 		c.written = hook.Timing{HoldKnown: true, HoldExact: true, TotalKnown: true}
 		if c.hasHook {
 			from := time.Duration(*sleep.From * float64(time.Second))
-			c.written.Hold, c.written.Total, c.written.DeclaredTotal, c.written.PlainSleep = from, from, from, true
+			c.written.Hold, c.written.Total, c.written.Least, c.written.PlainSleep = from, from, from, true
 		}
 	}
 }
@@ -40,8 +40,8 @@ func wentUp(change annotation.Change) bool {
 func (e *evaluation) record() string {
 	applied := annotation.Record{Capped: e.isCapped(), Sleeps: map[string]annotation.Change{}, Inputs: annotation.Inputs{
 		DeregDelay: sourced(e.dereg),
-		Margin:     sourced(valueOf(e.settings.margin)),
-		Buffer:     sourced(valueOf(e.settings.buffer)),
+		Margin:     sourced(e.settings.margin.Value),
+		Buffer:     sourced(e.settings.buffer.Value),
 		Mode:       e.settings.mode,
 	}}
 	if e.plan.grace > e.writtenGrace {
@@ -63,7 +63,7 @@ func (e *evaluation) record() string {
 		if !slowest.Known || c.drain.Duration > slowest.Duration {
 			slowest = c.drain
 		}
-		applied.Repaired = applied.Repaired || c.hasHook && c.sleep > 0 || e.graceIsSet() && e.graceShortfall(c) > 0
+		applied.Repaired = applied.Repaired || c.hasHook && c.sleep > 0 || e.graceIsSet() && e.writtenGrace < e.sureGrace(c, e.in.Origin)
 	}
 	applied.Inputs.DrainP99 = sourced(slowest)
 	return applied.String()

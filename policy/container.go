@@ -24,6 +24,8 @@ type container struct {
 	companion *companion
 	// isFront says that it takes the pod's requests, which makes it an app whatever its name.
 	isFront bool
+	// roleMayChange says that a Service or a class policy decides whether it is an app. Nothing of it can deny then.
+	roleMayChange bool
 
 	// given is the hook that the spec has now.
 	given hook.Timing
@@ -37,24 +39,21 @@ type container struct {
 	// shutdown holds the app's own shutdown settings. It is read only for a pod that is planned.
 	shutdown runtimes.Shutdown
 
-	declaredDrain, drain Value
-	// wait is how long the app goes on serving after its signal, by a setting of its own.
-	wait time.Duration
+	declaredDrain number
+	drain         Value
+	// wait is how long a setting of the app's own has it serve on after its signal. The grace period allows for it.
+	// sureWait is 0 if that setting may have no effect, and only it counts towards the hold.
+	wait, sureWait time.Duration
 	// sleep is the native sleep that graceguard gives it, in seconds, or 0 to leave the hook as written.
 	sleep int64
 }
 
-func containersOf(in *Input, declaredOnly bool) []container {
+func containersOf(in *Input) []container {
 	spec := &in.Pod.Spec
 	containers := make([]container, 0, len(spec.Containers))
 	timer := hook.NewTimer(spec, in.ConfigMaps)
 	add := func(c *corev1.Container, list string, index int, role Role) {
-		var timing hook.Timing
-		if declaredOnly {
-			timing = timer.Declared(c)
-		} else {
-			timing = timer.Time(c)
-		}
+		timing := timer.Time(c)
 		hasHook := c.Lifecycle != nil && c.Lifecycle.PreStop != nil
 		containers = append(containers, container{spec: c, position: len(containers), list: list, index: index, role: role, given: timing, written: timing, hasHook: hasHook})
 	}
@@ -74,17 +73,15 @@ func (e *evaluation) settle(c *container) {
 	c.shutdown = runtimes.Read(c.spec)
 	span, found := pick(e.settings.hookSpans.value, c)
 	timing := &c.written
-	if !found || timing.HoldExact && timing.TotalKnown && !timing.Learned && timing.Total == timing.DeclaredTotal {
-		timing.Total = max(e.bounded(timing.Total), timing.DeclaredTotal)
+	if !found || timing.HoldExact && timing.TotalKnown && !timing.ByName && !timing.Bounded {
 		return
 	}
-	// One duration says how long the hook runs. It does not outweigh proof that the app stops sooner.
-	if span.HoldStated || !timing.HoldExact || timing.Learned {
-		timing.Hold = max(timing.Hold, span.Hold)
+	// One duration says how long the hook runs. It does not outweigh a sign that the app stops sooner.
+	if span.HoldStated || !timing.HoldExact {
+		timing.Hold, timing.ByName = max(timing.Hold, span.Hold), false
 	}
-	timing.Total = max(timing.DeclaredTotal, span.Total, timing.Hold)
-	timing.DeclaredTotal, timing.HoldKnown, timing.HoldExact, timing.TotalKnown, timing.Learned = timing.Total, true, true, true, false
-	timing.Bounded = false
+	timing.Total = max(timing.Least, span.Total, timing.Hold)
+	timing.Least, timing.HoldKnown, timing.HoldExact, timing.TotalKnown, timing.Bounded = timing.Total, true, true, true, false
 	c.given, c.spanFrom = *timing, e.settings.hookSpans.from
 }
 
@@ -94,11 +91,11 @@ func isOpaque(timing hook.Timing) bool { return !timing.HoldKnown || !timing.Tot
 func (c *container) isSettable() bool { return !c.hasHook || c.written.PlainSleep }
 
 // serves is how long the app surely keeps serving: for its hook's hold, and then for its own wait.
-func (c *container) serves() time.Duration { return c.written.Hold + c.wait }
+func (c *container) serves() time.Duration { return c.written.Hold + c.sureWait }
 
 // andWait continues a sentence about the hook, if the app waits by itself too.
 func (c *container) andWait() string {
-	if c.wait == 0 {
+	if c.sureWait == 0 {
 		return ""
 	}
 	return " and " + c.shutdown.Wait.Setting + " adds " + secs(c.wait)

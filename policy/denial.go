@@ -27,14 +27,14 @@ const (
 
 type breachKey struct{ rule, subject string }
 
-// breaches lists what would deny a pod or template of that origin.
+// breaches lists what would deny the pod or template if it had that origin.
 func (e *evaluation) breaches(origin Origin) map[breachKey]breach {
 	var found map[breachKey]breach
-	for _, rule := range coreRules {
+	for _, rule := range e.rules {
 		if rule.breaches == nil || !e.isJudged() {
 			continue
 		}
-		for _, b := range rule.breaches(e) {
+		for _, b := range rule.breaches(e.admission, origin) {
 			if b.kind != refusedByAPIServer && !canDeny(e.settings.mode, origin) {
 				continue
 			}
@@ -47,91 +47,98 @@ func (e *evaluation) breaches(origin Origin) map[breachKey]breach {
 	return found
 }
 
-// sureBreaches are those that stand both with and without what is learned. So knowledge can lift a denial and never
-// cause one, and no Service, image tag or new release of graceguard stops a pod. The shortfalls are those without it.
-func (e *evaluation) sureBreaches(origin Origin) map[breachKey]breach {
-	found := e.breaches(origin)
-	if len(found) == 0 {
-		return nil
-	}
-	declared := prepare(e.in, true).breaches(origin)
-	for key, b := range found {
-		if sure, stands := declared[key]; stands {
-			found[key] = sure
-		} else if b.kind != refusedByAPIServer {
-			delete(found, key)
+// decide picks the breaches that deny: on an update, those that are new or larger.
+func (e *evaluation) decide() {
+	breaches := e.breaches(e.in.Origin)
+	if len(breaches) > 0 && !e.passesIfCreatedNow() {
+		before, missing := e.breachesBefore(), map[breachKey]bool{}
+		e.denials = map[breachKey]bool{}
+		for key, b := range breaches {
+			switch old, had := before[key]; {
+			case had && old.shortfall >= b.shortfall:
+			case b.kind == leftMissing:
+				missing[key] = true
+			default:
+				e.denials[key] = true
+			}
+		}
+		if len(e.denials) == 0 {
+			e.denials = missing
 		}
 	}
-	return found
+	e.podsDenied = len(e.denials) == 0 && e.in.Origin.isTemplate() && canDeny(e.settings.mode, OwnedPod) && len(e.breaches(OwnedPod)) > 0
+}
+
+// breachesBefore judges the object as it was before an update.
+func (e *evaluation) breachesBefore() map[breachKey]breach {
+	if e.in.Previous == nil {
+		return nil
+	}
+	previous := *e.in.Previous
+	// A class policy that excused the old object must not make a shortfall look new. Neither must scaling up from one replica.
+	previous.Policies = slices.DeleteFunc(slices.Clone(previous.Policies), func(p Override) bool { return p.ByClass })
+	previous.OnlyReplica = previous.OnlyReplica && e.in.OnlyReplica
+	return read(&previous, false).breaches(previous.Origin)
+}
+
+// passesIfCreatedNow says that the pod runs already, and that the mutator would mend all that it lacks.
+func (e *evaluation) passesIfCreatedNow() bool {
+	created := *e.in
+	created.Origin = e.in.Origin.At(AppliedPod)
+	return e.in.Origin.stage() == RunningPod && len(read(&created, !e.managed).breaches(created.Origin)) == 0
 }
 
 // hasDeclaredNumber says whether anyone wrote down a number that the pod's sums use. Defaults alone deny nothing.
 func (e *evaluation) hasDeclaredNumber() bool {
 	s := &e.settings
-	if s.buffer.from != nil || e.needsHold() && (s.dereg.from != nil || s.margin.from != nil) {
-		return true
+	return s.buffer.isDeclared || e.holdIsDeclared() ||
+		slices.ContainsFunc(e.containers, func(c container) bool { return c.declaredDrain.isDeclared && !c.roleMayChange })
+}
+
+func (e *evaluation) holdIsDeclared() bool {
+	return e.holdCanDeny && (e.settings.dereg.isDeclared || e.settings.margin.isDeclared)
+}
+
+// deniableApps lists the apps in which a hold or a grace period that is too short counts as a breach.
+func (e *evaluation) deniableApps() (apps []*container) {
+	if e.isCapped() || !e.hasDeclaredNumber() {
+		return nil
 	}
-	return slices.ContainsFunc(e.containers, func(c container) bool { return c.declaredDrain.Known && c.declaredDrain.Source != sourceDefault })
+	return slices.DeleteFunc(slices.Collect(e.withRole(App)), func(c *container) bool { return c.roleMayChange })
 }
 
-// deniesShortfalls says whether a hold or a grace period that is too short counts as a breach.
-func (e *evaluation) deniesShortfalls() bool {
-	return !e.isCapped() && (e.declaredOnly || e.hasDeclaredNumber())
-}
-
-// deniableHold is the part of the hold that a denial can rest on.
-func (e *evaluation) deniableHold() time.Duration {
-	if e.holdIsLearned {
+// sureHold is the part of the hold that a denial can rest on.
+func (e *evaluation) sureHold() time.Duration {
+	if !e.holdCanDeny {
 		return 0
 	}
-	return e.plan.declaredHold
+	return e.settings.dereg.sure.Duration + e.settings.margin.sure.Duration
 }
 
-func (e *evaluation) decide() {
-	e.pickDenials()
-	e.podsDenied = len(e.denials) == 0 && e.in.Origin.isTemplate() && canDeny(e.settings.mode, OwnedPod) && len(e.sureBreaches(OwnedPod)) > 0
-}
+// hookCanDeny is false of a controller's pod whose hook is known only by a program's name. The name may mislead,
+// and nobody can mend that pod.
+func (c *container) hookCanDeny(origin Origin) bool { return !c.written.ByName || origin&Owned == 0 }
 
-// pickDenials picks the breaches that deny: on an update, those that are new or larger.
-func (e *evaluation) pickDenials() {
-	breaches := e.sureBreaches(e.in.Origin)
-	if len(breaches) == 0 || e.in.Running && e.passesIfCreatedNow() {
-		return
-	}
-	var before map[breachKey]breach
-	if e.in.Previous != nil {
-		before = prepare(e.in.Previous, true).breaches(e.in.Previous.Origin)
-	}
-	e.denials = map[breachKey]bool{}
-	missing := map[breachKey]bool{}
-	for key, b := range breaches {
-		old, had := before[key]
-		switch {
-		case had && old.shortfall >= b.shortfall:
-		case b.kind == leftMissing:
-			missing[key] = true
-		default:
-			e.denials[key] = true
-		}
-	}
-	if len(e.denials) == 0 {
-		e.denials = missing
+// sureTotal is how long an app's hook runs by its spec and the declared numbers alone.
+func (e *evaluation) sureTotal(c *container, origin Origin) time.Duration {
+	switch hold := e.sureHold(); {
+	case c.isSettable() && c.serves() < hold:
+		return seconds(roundUp(hold - c.sureWait))
+	case c.hookCanDeny(origin):
+		return c.written.Least
+	default:
+		return 0
 	}
 }
 
-// passesIfCreatedNow says that the mutator would mend all that a running pod lacks.
-func (e *evaluation) passesIfCreatedNow() bool {
-	created := *e.in
-	created.Origin = AppliedPod
-	if e.in.Origin == FinalOwnedPod {
-		created.Origin = OwnedPod
-	}
-	return len(prepare(&created, false).sureBreaches(created.Origin)) == 0
+// sureGrace is the least grace period that an app's declared values allow.
+func (e *evaluation) sureGrace(c *container, origin Origin) int64 {
+	return secondAbove(e.sureTotal(c, origin) + c.declaredDrain.sure.Duration + e.settings.buffer.sure.Duration)
 }
 
-// severityOf is Error if the running rule denies the subject, and otherwise lesser.
-func (e *evaluation) severityOf(subject string, lesser Severity) Severity {
-	if e.denials[breachKey{e.rule.ID, subject}] {
+// severityOf is Error if the rule denies the subject, and otherwise lesser.
+func (e *evaluation) severityOf(rule, subject string, lesser Severity) Severity {
+	if e.denials[breachKey{rule, subject}] {
 		return Error
 	}
 	return lesser
@@ -139,9 +146,9 @@ func (e *evaluation) severityOf(subject string, lesser Severity) Severity {
 
 // missingSeverity is for a value that nobody wrote. It is only information if graceguard injects the value,
 // or will do so once the denial is mended.
-func (e *evaluation) missingSeverity(subject string) Severity {
+func (e *evaluation) missingSeverity() Severity {
 	if e.mayChange() || len(e.denials) > 0 {
-		return e.severityOf(subject, Info)
+		return Info
 	}
 	return Warning
 }

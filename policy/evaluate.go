@@ -8,21 +8,17 @@ import (
 	"graceguard.io/graceguard/internal/spec/annotation"
 )
 
-// evaluation is the state of one call of Evaluate. Rules read it and add findings.
+// evaluation is the one reading of a pod. It is complete before the first rule sees it, and no rule changes it.
 type evaluation struct {
-	in *Input
-	// managed says that the pod has opted in or is assumed to have. Its mode may still be disabled.
-	managed, assumed bool
-	// declaredOnly leaves out all that is learned from images, ports, Services, programs and classes.
-	// A denial has to stand in such an evaluation too.
-	declaredOnly bool
-	// admission is the plan that the webhook makes. It differs from this one only if check has read a script from a ConfigMap.
-	admission *evaluation
-	traffic   Traffic
-	// holdIsLearned says that a Service is the only sign of traffic.
-	holdIsLearned bool
-	settings      settings
-	containers    []container
+	in    *Input
+	rules []*rule
+	// managed says that the pod has opted in. Its mode may still be disabled. previewed says that it is judged either way.
+	managed, previewed bool
+	settings           settings
+	containers         []container
+	traffic            Traffic
+	// holdCanDeny says that the pod would need its hold without any Service or class policy.
+	holdCanDeny bool
 	// dereg is the effective delay, declared or learned.
 	dereg Value
 	// givenGrace is in the spec now. writtenGrace was there before graceguard set it in an earlier pass.
@@ -30,49 +26,29 @@ type evaluation struct {
 	// graceLowered says that a later webhook lowered the grace period after graceguard's first pass.
 	graceLowered bool
 	plan         plan
-	denials      map[breachKey]bool
+	// admission is the webhook's reading. It is another one only if check has read a script from a ConfigMap.
+	admission *evaluation
+	denials   map[breachKey]bool
 	// podsDenied is true of a template that is let through under strict, although its pods will not be.
 	podsDenied bool
-
-	rule     *rule
-	findings []Finding
-	// found is the worst hazard among the findings.
-	found hazard
 }
 
 // Evaluate plans a pod's hooks and grace period, and judges it under its mode.
-func Evaluate(in Input) Result {
-	e := prepare(&in, false)
-	if e.isJudged() {
-		e.decide()
-	}
-	if e.isPlanned() {
-		e.run(coreRules)
-		e.run(advisoryRules)
-	}
-	if !e.isJudged() {
-		// The rules ran only for the risk.
-		e.findings = nil
-		if !e.managed && !isOutOfScope(e.in) {
-			e.run([]*rule{&unknownAnnotation, &misplacedAnnotation})
-		}
-	}
-	return e.result()
-}
+func Evaluate(in Input) Result { return read(&in, false).result() }
 
-func prepare(in *Input, declaredOnly bool) *evaluation {
+// Preview is like Evaluate for a pod that has opted in, whether or not this one has. A pod that is
+// disabled or out of scope is still skipped, but has its plan and its findings.
+func Preview(in Input) Result { return read(&in, true).result() }
+
+func read(in *Input, previewed bool) *evaluation {
 	if in.Pod == nil {
 		empty := *in
 		empty.Pod, in = &corev1.PodTemplateSpec{}, &empty
 	}
-	e := &evaluation{in: in, declaredOnly: declaredOnly, containers: containersOf(in, declaredOnly), givenGrace: graceOf(&in.Pod.Spec)}
+	e := &evaluation{in: in, rules: rules, previewed: previewed, containers: containersOf(in), givenGrace: graceOf(&in.Pod.Spec)}
 	e.writtenGrace, e.admission = e.givenGrace, e
-	e.settings.sources = appendSources(e.settings.room[:0], in, declaredOnly)
-	if !isOutOfScope(in) {
-		optedIn := e.hasOptedIn()
-		e.managed, e.assumed = optedIn || in.AssumeManaged, !optedIn && in.AssumeManaged
-	}
-	if e.managed || in.PlanSkipped {
+	e.settings.sources = appendSources(e.settings.room[:0], in)
+	if e.managed = !isOutOfScope(in) && e.hasOptedIn(); e.managed || previewed {
 		e.settings.read(in)
 	}
 	if !e.isPlanned() {
@@ -92,7 +68,7 @@ func prepare(in *Input, declaredOnly bool) *evaluation {
 	if len(in.ConfigMaps) > 0 {
 		withoutScripts := *in
 		withoutScripts.ConfigMaps = nil
-		e.admission = prepare(&withoutScripts, declaredOnly)
+		e.admission = read(&withoutScripts, previewed)
 	}
 	return e
 }
@@ -116,10 +92,10 @@ func (e *evaluation) graceIsSet() bool {
 }
 
 func (e *evaluation) isJudged() bool {
-	return e.managed && e.settings.mode != annotation.Disabled
+	return (e.managed || e.previewed && !isOutOfScope(e.in)) && e.settings.mode != annotation.Disabled
 }
 
-func (e *evaluation) isPlanned() bool { return e.isJudged() || e.in.PlanSkipped }
+func (e *evaluation) isPlanned() bool { return e.isJudged() || e.previewed }
 
 // mayChange says whether the mode and the origin let graceguard change the pod.
 func (e *evaluation) mayChange() bool {
@@ -142,7 +118,7 @@ func (e *evaluation) grace() int64 {
 // timeline is a container's termination after admission.
 func (e *evaluation) timeline(c *container) Container {
 	out := Container{
-		Name: c.spec.Name, Role: c.role, Drain: c.drain, Wait: c.wait, KeepsWindow: c.role == App && c.keepsWindow(),
+		Name: c.spec.Name, Role: c.role, Drain: c.drain, Wait: c.sureWait, KeepsWindow: c.role == App && c.keepsWindow(),
 		Hold:  Value{Duration: c.given.Hold, Known: c.given.HoldKnown, Source: c.hookSource()},
 		Total: Value{Duration: c.given.Total, Known: c.given.TotalKnown, Source: c.hookSource()},
 	}
@@ -171,28 +147,32 @@ func (e *evaluation) withRole(role Role) iter.Seq[*container] {
 }
 
 func (e *evaluation) result() Result {
-	result := Result{
-		Verdict: Skipped, Assumed: e.assumed, GraceSeconds: e.grace(), SetGrace: e.grace() != e.givenGrace,
-		Containers: make([]Container, len(e.containers)), Findings: e.findings, ignored: e.settings.ignore.value,
+	if e.isJudged() {
+		e.decide()
 	}
+	result := Result{
+		Verdict: Skipped, GraceSeconds: e.grace(), SetGrace: e.grace() != e.givenGrace,
+		Containers: make([]Container, len(e.containers)), ignored: e.settings.ignore.value,
+	}
+	result.Findings, result.Silenced = e.applyRules()
 	changed := result.SetGrace
 	for i := range e.containers {
 		result.Containers[i] = e.timeline(&e.containers[i])
+		result.MeasuresDrain = result.MeasuresDrain || e.containers[i].declaredDrain.auto
 		changed = changed || result.Containers[i].SetSleepSeconds > 0 || result.Containers[i].RemoveSleep
 	}
-	if e.managed {
+	if e.managed || e.isJudged() {
 		result.Mode = Mode(e.settings.mode)
 	}
 	if e.isPlanned() {
-		result.Dereg, result.Margin, result.Buffer = e.dereg, valueOf(e.settings.margin), valueOf(e.settings.buffer)
-		result.Plan, result.Traffic, result.Written, result.MeasuresDelay = e.exportPlan(), e.traffic, e.asWritten(), e.settings.measuresDelay
-		worst := e.assess()
-		result.Risk, result.RiskReason = worst.risk, worst.reason
+		result.Dereg, result.Margin, result.Buffer = e.dereg, e.settings.margin.Value, e.settings.buffer.Value
+		result.Plan, result.Traffic, result.Given = e.exportPlan(), e.traffic, e.given()
+		result.MeasuresDelay, result.Witness = e.settings.dereg.auto, e.settings.witness == annotation.Always
 	}
 	if !e.isJudged() {
 		return result
 	}
-	result.Unprotected = e.isUnprotected()
+	result.Unprotected = e.managed && e.isUnprotected()
 	switch {
 	case len(e.denials) > 0:
 		result.Verdict = Denied
@@ -204,15 +184,31 @@ func (e *evaluation) result() Result {
 	return result
 }
 
+// given sums up the apps: the shortest hold and the longest hook.
+func (e *evaluation) given() Given {
+	given := Given{GraceSeconds: e.givenGrace, Hold: Value{Known: true}, Total: Value{Known: true}}
+	first := true
+	for c := range e.withRole(App) {
+		if hold := c.given.Hold + c.sureWait; first || hold < given.Hold.Duration {
+			given.Hold = Value{Duration: hold, Known: c.given.HoldKnown, Source: c.hookSource()}
+		}
+		given.Total = Value{Duration: max(given.Total.Duration, c.given.Total), Known: given.Total.Known && c.given.TotalKnown}
+		first = false
+	}
+	return given
+}
+
 // isUnprotected leaves learned numbers out, or every running pod would turn unprotected when a measured drain moves.
 func (e *evaluation) isUnprotected() bool {
+	hold := min(e.hold(), e.settings.dereg.Duration+e.settings.margin.Duration)
 	for i := range e.containers {
 		c := &e.containers[i]
 		if !c.hasHook && c.sleep > 0 && c.nativeSleep() == 0 && c.role != Helper {
 			return true
 		}
-		shortHold := c.isSettable() && c.given.Hold+c.wait < e.plan.declaredHold
-		if c.role == App && (shortHold || e.givenGrace < e.declaredGrace(c) && (e.declaredTotal(c) > 0 || e.hasDeclaredNumber())) {
+		shortHold := c.isSettable() && c.given.Hold+c.sureWait < hold
+		shortGrace := e.givenGrace < e.graceFor(c.given.Least+c.declaredDrain.Duration) && !e.gainsNothing()
+		if c.role == App && (shortHold || shortGrace && (c.given.Least > 0 || e.hasDeclaredNumber())) {
 			return true
 		}
 	}

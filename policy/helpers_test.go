@@ -96,7 +96,7 @@ func outcome(result Result) string {
 		words = append(words, c.Name+"="+strings.Join(slices.Compact([]string{number(c.Hold), number(c.Total)}), "..")+map[bool]string{true: "-"}[c.RemoveSleep])
 	}
 	for _, f := range result.Findings {
-		if f.Severity != Info && slices.ContainsFunc(coreRules, func(r *rule) bool { return r.ID == f.Rule }) {
+		if f.Severity != Info && slices.ContainsFunc(rules[:slices.Index(rules, &lbMalformed)], func(r *rule) bool { return r.ID == f.Rule }) {
 			words = append(words, map[Severity]string{Error: "!", Warning: "~"}[f.Severity]+f.Rule)
 		}
 	}

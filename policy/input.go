@@ -1,5 +1,11 @@
 // Package policy derives a pod's preStop hooks and grace period, and judges the ones it has.
 // It is pure: the webhook and every command gather an [Input] and call [Evaluate].
+//
+// A pod is read once, in four steps: its settings in their order of precedence, each container's role and hook,
+// the plan, and what would deny it. Then each rule reads all that and returns its findings.
+//
+// The plan uses everything that is known. A denial rests only on numbers that someone declared and on what the pod's
+// own spec says, so no Service, route, class policy, ConfigMap or measurement can turn an admitted pod into a denied one.
 package policy
 
 import (
@@ -28,14 +34,6 @@ type Input struct {
 	Profile Profile
 	// Previous is the same object before an update. A shortfall that it already had does not deny.
 	Previous *Input
-	// AssumeManaged judges a pod that has not opted in as if it had.
-	AssumeManaged bool
-	// PlanSkipped works out the plan, the roles and the drains even for a pod that is skipped.
-	PlanSkipped bool
-	// Running says that a pod with a final origin already runs. It is denied only if it would be denied when created now.
-	Running bool
-	// Reinvoked says that the pod's applied record was written during this very admission, and not by the pod's author.
-	Reinvoked bool
 	// OnlyReplica says that the pod's replacement can start only once it is gone, and that no other replica serves
 	// meanwhile: it is the only pod of a StatefulSet, or of a Deployment with the Recreate strategy.
 	OnlyReplica bool
@@ -43,39 +41,54 @@ type Input struct {
 	ConfigMaps map[string]map[string]string
 }
 
-// Origin says who made the pod or template, and whether it can still be changed.
+// Origin says how far a pod has come on its way to a node, and whether a controller made it.
 type Origin int
 
-// The origins.
+// The stages. Each is something that a person applied, unless [Owned] is added to it.
 const (
-	// AppliedTemplate is in a workload that has no controller owner.
+	// AppliedTemplate is the pod template of a workload.
 	AppliedTemplate Origin = iota
-	// OwnedTemplate is in a workload that a controller made. It is never denied.
-	OwnedTemplate
-	// AppliedPod has no controller owner and is about to be mutated.
+	// AppliedPod is about to be mutated.
 	AppliedPod
-	// OwnedPod was made by a controller and is about to be mutated.
-	OwnedPod
-	// FinalAppliedPod is an AppliedPod past mutation: nothing more will be injected.
-	FinalAppliedPod
-	// FinalOwnedPod is an OwnedPod past mutation.
-	FinalOwnedPod
+	// ReinvokedPod is about to be mutated again, because a later webhook changed it after graceguard had.
+	ReinvokedPod
+	// FinalPod is past mutation: nothing more will be injected.
+	FinalPod
+	// RunningPod is past admission. It counts as denied only if it would be denied when created now.
+	RunningPod
 )
+
+// The origins of what has a controller as its owner.
+const (
+	Owned Origin = 1 << 3
+	// OwnedTemplate is never denied.
+	OwnedTemplate = Owned | AppliedTemplate
+	OwnedPod      = Owned | AppliedPod
+)
+
+// At gives the origin of the same pod at another stage.
+func (o Origin) At(stage Origin) Origin { return o&Owned | stage }
+
+func (o Origin) stage() Origin    { return o &^ Owned }
+func (o Origin) isTemplate() bool { return o.stage() == AppliedTemplate }
+func (o Origin) isFinal() bool    { return o.stage() >= FinalPod }
 
 // Object is the metadata of a workload or a namespace. Kind counts only for a workload, and Labels only for a namespace.
 type Object struct {
 	Kind, Name          string
 	Labels, Annotations map[string]string
-	// LearnedAnnotations are those of a CronJob's jobTemplate. They come before Annotations, and never cause a denial.
-	LearnedAnnotations map[string]string
+	// JobAnnotations are those of a CronJob's jobTemplate. They come before Annotations.
+	JobAnnotations map[string]string
 }
 
 // Override is what a ShutdownPolicy says. It comes after the workload and before the namespace.
 type Override struct {
 	Name   string
 	Values config.Defaults
-	// Learned says that it matched by an ingress or gateway class, so its values never cause a denial.
-	Learned bool
+	// ByClass says that it matched by an ingress or gateway class, so it never causes a denial.
+	ByClass bool
+	// SelectsNamespace says that it has a namespaceSelector with at least one term. Only then can it loosen strict.
+	SelectsNamespace bool
 }
 
 // Profile is what was measured of a workload's terminations.

@@ -6,10 +6,10 @@ import (
 	"graceguard.io/graceguard/internal/spec/annotation"
 )
 
-const (
-	sourceProfile    = "DrainProfile"
-	sourceAppTimeout = annotation.SourceAppTimeout
-)
+// SourceProfile is the Source of a Value that was measured.
+const SourceProfile = "DrainProfile"
+
+const sourceAppTimeout = annotation.SourceAppTimeout
 
 // longestRoute is the route that states the largest delay, or nil if none states one.
 func longestRoute(routes []Route) *Route {
@@ -24,12 +24,12 @@ func longestRoute(routes []Route) *Route {
 
 // effectiveDereg is the delay that the hold is planned for: measured, stated by a load balancer, or declared.
 func (e *evaluation) effectiveDereg() Value {
-	if !e.settings.measuresDelay {
-		return e.declaredOrStated(e.settings.dereg)
+	if !e.settings.dereg.auto {
+		return e.declaredOrStated(e.settings.dereg.amount)
 	}
 	dereg, profile := e.declaredOrStated(e.settings.unmeasuredDereg), &e.in.Profile
 	measured := func(delay time.Duration) Value {
-		return Value{Duration: max(min(delay, max(annotation.MaxLearnedDelay, dereg.Duration)), 0), Known: true, Source: sourceProfile}
+		return Value{Duration: max(min(delay, max(annotation.MaxLearnedDelay, dereg.Duration)), 0), Known: true, Source: SourceProfile}
 	}
 	switch {
 	case profile.DelaySamples >= annotation.MinSamples:
@@ -37,65 +37,50 @@ func (e *evaluation) effectiveDereg() Value {
 	case profile.DelayFloor > dereg.Duration:
 		dereg = measured(profile.DelayFloor)
 	}
-	if floor := e.settings.dereg; floor.value > dereg.Duration {
-		return valueOf(floor)
+	if floor := e.settings.dereg.Value; floor.Duration > dereg.Duration {
+		return floor
 	}
 	return dereg
 }
 
 // declaredOrStated prefers a larger delay that a load balancer states, unless the pod's author declared one.
-func (e *evaluation) declaredOrStated(dereg declared[time.Duration]) Value {
+func (e *evaluation) declaredOrStated(dereg amount) Value {
 	route := longestRoute(e.in.Routes)
-	if route == nil || dereg.from != nil && dereg.from.own() || *route.Delay <= dereg.value {
-		return valueOf(dereg)
+	if route == nil || dereg.from.own() || *route.Delay <= dereg.Duration {
+		return dereg.Value
 	}
-	return Value{Duration: *route.Delay, Known: true, Source: route.Field.Kind + " " + route.Field.Name}
+	return Value{Duration: *route.Delay, Known: true, Source: route.Field.object()}
 }
 
-// bounded applies the limit on learned numbers. What fits into the grace period that the author wrote is never out of bounds.
-func (e *evaluation) bounded(learned time.Duration) time.Duration {
-	if learned <= seconds(e.writtenGrace) {
-		return learned
-	}
-	return min(learned, annotation.MaxLearnedDrain)
-}
-
-// readDrain sets a container's declared drain, which can deny, and its effective one, which may be learned.
+// readDrain gives a container the drain to plan for, which may be learned, and its own wait after the signal.
 func (e *evaluation) readDrain(c *container) {
-	drain, found := pick(e.settings.drains.value, c)
-	floor, floored := pick(e.settings.drainFloors.value, c)
-	switch {
-	case floored && !floor.Auto && (!found || drain.Auto || floor.Duration > drain.Duration):
-		c.declaredDrain = Value{Duration: floor.Duration, Known: true, Source: e.settings.drainFloors.from.label}
-	case found && !drain.Auto:
-		c.declaredDrain = Value{Duration: drain.Duration, Known: true, Source: e.settings.drains.from.label}
-	case c.role != App:
-		c.declaredDrain = Value{Known: true, Source: sourceDefault}
-	}
-	c.drain = c.declaredDrain
-	if e.declaredOnly {
-		return
-	}
+	c.declaredDrain = e.settings.drainOf(c)
+	c.drain = c.declaredDrain.Value
 	if wait := c.shutdown.Wait; c.role == App && wait.Written() {
-		c.wait = e.bounded(wait.Duration)
+		if c.wait = min(wait.Duration, annotation.MaxLearnedDrain); c.shutdown.WaitIsSure {
+			c.sureWait = c.wait
+		}
 	}
 	// A measurement runs from the signal to the exit, so it includes the app's own wait.
-	measured := max(e.bounded(e.in.Profile.DrainP99)-c.wait, 0)
+	measured := max(min(e.in.Profile.DrainP99, max(annotation.MaxLearnedDrain, seconds(e.writtenGrace)))-c.sureWait, 0)
 	switch timeout := c.shutdown.Timeout; {
-	case (drain.Auto || floor.Auto) && e.in.Profile.Samples >= annotation.MinSamples && measured >= c.drain.Duration:
-		c.drain = Value{Duration: measured, Known: true, Source: sourceProfile}
+	case c.declaredDrain.auto && e.in.Profile.Samples >= annotation.MinSamples && measured >= c.drain.Duration:
+		c.drain = Value{Duration: measured, Known: true, Source: SourceProfile}
 	case !c.drain.Known && timeout.Written():
-		c.drain = Value{Duration: e.bounded(timeout.Duration), Known: true, Source: sourceAppTimeout}
+		hook := max(e.hold(), c.written.Least, min(c.written.Total, annotation.MaxLearnedDrain))
+		c.drain = Value{Duration: e.bounded(timeout.Duration, seconds(roundUp(hook))+c.wait), Known: true, Source: sourceAppTimeout}
 	}
+	c.written.Total = max(c.written.Least, e.bounded(c.written.Total, c.wait+c.drain.Duration))
+}
+
+// bounded keeps a time-out that may never be reached from raising the grace period by more than an hour.
+// Beyond that, it counts for as much as fits into the author's grace period beside the rest.
+func (e *evaluation) bounded(timeout, rest time.Duration) time.Duration {
+	return min(timeout, max(annotation.MaxLearnedDrain, seconds(e.writtenGrace-1)-e.settings.buffer.Duration-rest))
 }
 
 // keepsWindow says that nobody has declared the drain. The app must then keep all the time from SIGTERM to SIGKILL
 // that its author gave it: the next shutdown may be slower than any that was measured.
 func (c *container) keepsWindow() bool {
-	return !c.declaredDrain.Known || c.drain.Source == sourceProfile
-}
-
-func (e *evaluation) wantsMeasuredDrain(c *container) bool {
-	drain, _ := pick(e.settings.drains.value, c)
-	return drain == annotation.Measurable{Auto: true}
+	return !c.declaredDrain.Known || c.drain.Source == SourceProfile
 }

@@ -29,6 +29,7 @@ func TestALearnedDrainNeverShrinksTheWindow(t *testing.T) {
 		"a wild timeout":    {gunicorn("86400"), "injected 3641 app=35 ~grace-too-short"},
 		"fixed already":     {template("dereg-delay=30", 3641, fixed), "ok 3641 app=35"},
 		"a wild sample":     {template("drain-p99=auto", 30).measured(Profile{Samples: 9, DrainP99: math.MaxInt64}), "injected 3606 app=0"},
+		"beyond the grace":  {template("drain-p99=auto", 7200).measured(Profile{Samples: 9, DrainP99: 7201 * time.Second}), "injected 7206 app=0 ~grace-too-short"},
 		"a long job":        {template("drain-p99=auto", 7200).measured(Profile{Samples: 9, DrainP99: 7199 * time.Second}), "injected 7205 app=0 ~grace-too-short"},
 	}.run(t)
 }
@@ -49,7 +50,7 @@ func TestAMeasuredDelay(t *testing.T) {
 			"injected 42 app=35 ~hold-too-short ~grace-too-short",
 		},
 	}.run(t)
-	held := template("dereg-delay=auto; drain-p99=12", 30, sleeping("app", 8)).within("", "dereg-delay=30").from(FinalOwnedPod)
+	held := template("dereg-delay=auto; drain-p99=12", 30, sleeping("app", 8)).within("", "dereg-delay=30").from(Owned | FinalPod)
 	if Evaluate(held.measured(Profile{DelayFloor: time.Minute})).Unprotected {
 		t.Error("a running pod must not turn unprotected when the measured delay moves")
 	}
@@ -58,22 +59,19 @@ func TestAMeasuredDelay(t *testing.T) {
 func TestPoliciesComeBetweenTheWorkloadAndTheNamespace(t *testing.T) {
 	under := func(in Input, learned bool, values ...config.Defaults) Input {
 		for _, v := range values {
-			in.Policies = append(in.Policies, Override{Name: "edge", Values: v, Learned: learned})
+			in.Policies = append(in.Policies, Override{Name: "edge", Values: v, ByClass: learned})
 		}
 		return in
 	}
 	slow, fleet := config.Defaults{DeregDelay: "60"}, template("", 53, web).within("enforce", usual)
-	strict := template("mode=disabled", 45, web).within("strict", usual)
 	cases{
 		"key by key":          {under(fleet.from(OwnedPod), false, slow, config.Defaults{DeregDelay: "1", DrainP99: "20"}), "injected 91 app=65 ~grace-too-short"},
 		"the workload wins":   {under(fleet.ownedBy("Deployment", "dereg-delay=1"), false, slow), "injected 53 app=6"},
 		"it can deny":         {under(fleet, false, slow), "denied 53 app=0 !grace-too-short"},
 		"not by class":        {under(fleet, true, slow), "injected 83 app=65 ~grace-too-short"},
 		"nor by class's mode": {under(template(usual, 45).within("audit", ""), true, config.Defaults{Mode: "enforce"}), "injected 53 app=35 ~grace-too-short"},
-		"lower, by class":     {under(template("", 30, listening(sleeping("app", 6), "80")).within("enforce", usual).from(FinalAppliedPod), true, config.Defaults{DeregDelay: "1"}), "ok 30 app=6"},
+		"lower, by class":     {under(template("", 30, listening(sleeping("app", 6), "80")).within("enforce", usual).from(FinalPod), true, config.Defaults{DeregDelay: "1"}), "ok 30 app=6"},
 		"it opts nobody in":   {under(template("", 30, web), false, config.Defaults{Mode: "enforce"}), "skipped 30 app=0"},
-		"it loosens strict":   {under(strict, false, config.Defaults{Mode: "repair"}), "injected 53 app=35 ~grace-too-short"},
-		"it lowers a floor":   {under(strict, false, config.Defaults{DeregDelay: "1"}), "injected 45 app=6 ~unknown-annotation"},
 		"it can't set strict": {under(fleet, false, config.Defaults{Mode: "strict"}), "injected 53 app=35 ~bad-value"},
 	}.run(t)
 	if source := Evaluate(under(fleet, false, slow)).Dereg.Source; source != "ShutdownPolicy edge" {
@@ -81,12 +79,12 @@ func TestPoliciesComeBetweenTheWorkloadAndTheNamespace(t *testing.T) {
 	}
 }
 
-func TestAJobTemplatesAnnotationsRaiseAndNeverDeny(t *testing.T) {
+func TestAJobTemplatesAnnotationsAreDeclared(t *testing.T) {
 	job := func(own string) Input {
-		return template("", 20).ownedBy("CronJob", own).with(func(in *Input) { in.Workload.LearnedAnnotations = ours("drain-p99=40") })
+		return template("", 20).ownedBy("CronJob", own).with(func(in *Input) { in.Workload.JobAnnotations = ours("drain-p99=40") })
 	}
 	cases{
-		"alone":              {job(""), "injected 46 app=0 ~grace-too-short"},
-		"before the CronJob": {job("drain-p99=1"), "injected 46 app=0 ~grace-too-short"},
+		"alone":              {job(""), "denied 20 app=0 !grace-too-short"},
+		"before the CronJob": {job("drain-p99=1"), "denied 20 app=0 !grace-too-short"},
 	}.run(t)
 }

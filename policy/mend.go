@@ -14,7 +14,7 @@ import (
 // mendHook handles a hook that has no action, or two. A webhook built on an old Kubernetes library drops the sleep
 // action, which it doesn't know. An injector such as Istio's merges its own action into the hook that graceguard set.
 func (e *evaluation) mendHook(c *container, ourSleep int64) {
-	if !c.hasHook || e.declaredOnly {
+	if !c.hasHook {
 		return
 	}
 	rest := *c.spec.Lifecycle.PreStop
@@ -43,7 +43,7 @@ func (e *evaluation) mendHook(c *container, ourSleep int64) {
 // A platform may cap it, as GKE Autopilot is reported to do for Spot pods.
 func (e *evaluation) noticeLoweredGrace(earlier annotation.Record) {
 	switch {
-	case !e.in.Reinvoked:
+	case e.in.Origin.stage() < ReinvokedPod:
 	case earlier.Capped || e.in.Origin.isFinal():
 		e.graceLowered = earlier.Capped
 	case earlier.Grace != nil:

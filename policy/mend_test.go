@@ -7,7 +7,7 @@ import (
 )
 
 func secondPass(record string, grace int64, containers ...corev1.Container) Input {
-	return template(usual+`; applied={"v":1,`+record+`}`, grace, containers...).from(AppliedPod).with(func(in *Input) { in.Reinvoked = true })
+	return template(usual+`; applied={"v":1,`+record+`}`, grace, containers...).from(ReinvokedPod)
 }
 
 const firstPass = `"grace":{"from":30,"to":53},"preStop":{"app":{"to":35},"istio-proxy":{"to":47}}`
@@ -39,12 +39,12 @@ func TestALaterWebhookLowersTheGrace(t *testing.T) {
 		"the author's sleep":    {secondPass(`"preStop":{"app":{"from":20,"to":35}}`, 25, app), "injected 25 app=20 ~hold-too-short ~grace-too-short"},
 		"still enough":          {secondPass(`"grace":{"from":30,"to":900},"preStop":{"app":{"to":35}}`, 600, app), "ok 600 app=35"},
 		"it settles":            {capped, "ok 25 app=7 ~grace-too-short"},
-		"the validator agrees":  {capped.from(FinalAppliedPod), "ok 25 app=7 ~hold-too-short ~grace-too-short"},
+		"the validator agrees":  {capped.from(FinalPod), "ok 25 app=7 ~hold-too-short ~grace-too-short"},
 		"strict raises again":   {secondPass(firstPass, 25, app).within("strict", ""), "injected 53 app=35"},
-		"strict is not fooled":  {capped.from(FinalOwnedPod).within("strict", ""), "denied 25 app=7 !hold-too-short !grace-too-short"},
-		"a record of one's own": {capped.from(FinalAppliedPod).with(func(in *Input) { in.Reinvoked = false }), "denied 25 app=7 !hold-too-short !grace-too-short"},
+		"strict is not fooled":  {capped.from(Owned|FinalPod).within("strict", ""), "denied 25 app=7 !hold-too-short !grace-too-short"},
+		"a record of one's own": {capped.from(AppliedPod), "denied 25 app=7 !grace-too-short"},
 	}.run(t)
-	if !Evaluate(capped.from(FinalOwnedPod)).Unprotected {
+	if !Evaluate(capped.from(Owned | FinalPod)).Unprotected {
 		t.Error("a capped pod must be reported as unprotected")
 	}
 }

@@ -52,7 +52,6 @@ func TestWhatIsManaged(t *testing.T) {
 		"short-lived":        {changed(template("", 30).within("enforce", ""), func(in *Input) { in.Pod.Spec.RestartPolicy = corev1.RestartPolicyNever }), untouched},
 		"kube-system":        {changed(template(usual, 30), func(in *Input) { in.Namespace.Name = "kube-system" }), untouched},
 		"mirror pod":         {changed(template(usual, 30), func(in *Input) { in.Pod.Annotations[corev1.MirrorPodAnnotationKey] = "x" }), untouched},
-		"assumed":            {changed(template("", 30, web), func(in *Input) { in.AssumeManaged = true }), "injected 35 app=5"},
 		"pod beats disabled": {template(usual+"; mode=enforce", 30).within("disabled", ""), "injected 53 app=35"},
 	}.run(t)
 }
@@ -85,7 +84,7 @@ func TestStrictCannotBeEscaped(t *testing.T) {
 		"lower":      {strict("dereg-delay=0; drain-p99=0, app=1, log=1"), floor},
 		"auto":       {strict("drain-p99=auto"), floor},
 		"traffic":    {strict("traffic=none"), floor + " ~unknown-annotation"},
-		"no floor":   {strict("margin=0; buffer=0"), "injected 43 app=30 log=30 ~strict-no-floor ~strict-no-floor"},
+		"no floor":   {strict("margin=0; buffer=0"), floor + " ~strict-no-floor ~strict-no-floor"},
 		"a floor":    {strict("margin=0").within("strict", usual+"; margin=5"), floor},
 		"higher":     {strict("dereg-delay=40"), "injected 63 app=45 log=45"},
 		"owned, bad": {strict("margin=x").from(OwnedPod), "denied 30 app=0 log=0 !bad-value"},
@@ -112,13 +111,13 @@ func TestUpdatesDenyOnlyWhatIsNewOrLarger(t *testing.T) {
 func TestTheValidatorJudgesTheSpec(t *testing.T) {
 	const forged = `; applied={"v":1,"grace":{"from":30,"to":45},"preStop":{"app":{"to":10}}}`
 	cases{
-		"never mutated":           {template(usual, 30).from(FinalAppliedPod), "denied 30 app=0 !hook-missing !grace-too-short"},
-		"left to be denied":       {template(usual, 45).from(FinalAppliedPod), "denied 45 app=0 !grace-too-short"},
-		"a running pod":           {template(usual, 30).from(FinalOwnedPod), "ok 30 app=0 ~hook-missing ~grace-too-short"},
-		"a forged record":         {template(usual+forged, 45, sleeping("app", 10)).from(FinalAppliedPod), "denied 45 app=10 !hold-too-short !grace-too-short"},
+		"never mutated":           {template(usual, 30).from(FinalPod), "denied 30 app=0 !hook-missing !grace-too-short"},
+		"left to be denied":       {template(usual, 45).from(FinalPod), "denied 45 app=0 !grace-too-short"},
+		"a running pod":           {template(usual, 30).from(Owned | FinalPod), "ok 30 app=0 ~hook-missing ~grace-too-short"},
+		"a forged record":         {template(usual+forged, 45, sleeping("app", 10)).from(FinalPod), "denied 45 app=10 !hold-too-short !grace-too-short"},
 		"its own, raised":         {template(usual+forged, 45, sleeping("app", 10)).from(AppliedPod), "injected 53 app=35"},
 		"repaired, applied again": {template(usual+`; applied={"v":1,"grace":{"from":45,"to":53},"preStop":{"app":{"from":1,"to":35}}}`, 53, sleeping("app", 35)).from(AppliedPod), "ok 53 app=35 ~hold-too-short ~grace-too-short"},
-		"a late sidecar":          {template(usual, 53, sleeping("app", 35), bare("istio-proxy")).from(FinalAppliedPod), "ok 53 app=35 istio-proxy=0 ~sidecar-exits-early"},
+		"a late sidecar":          {template(usual, 53, sleeping("app", 35), bare("istio-proxy")).from(FinalPod), "ok 53 app=35 istio-proxy=0 ~sidecar-exits-early"},
 	}.run(t)
 }
 
@@ -144,7 +143,7 @@ func TestStrictWarnsThatASparedTemplateGetsNoPods(t *testing.T) {
 
 func TestTheFixForAHookThatStopsFirstWorks(t *testing.T) {
 	message := Evaluate(template(usual, 45, scripted("app", "nginx -s quit; sleep 20"))).Findings[0].Message
-	if !strings.Contains(message, "sleep 35s before anything else with terminationGracePeriodSeconds 73 or more") {
+	if !strings.Contains(message, `command: ["sh", "-c", "sleep 35; nginx -s quit; sleep 20"], with terminationGracePeriodSeconds 73 or more`) || strings.Contains(message, "remove") {
 		t.Error(message)
 	}
 	cases{"fixed": {template(usual, 73, scripted("app", "sleep 35; nginx -s quit; sleep 20")), "ok 73 app=35..55"}}.run(t)

@@ -9,10 +9,6 @@ import (
 
 // plan is the arithmetic: the sleeps and the grace period that the pod should have, whatever its mode.
 type plan struct {
-	// hold is the effective dereg + margin. It is 0 for a pod that needs no hold.
-	hold time.Duration
-	// declaredHold leaves a stated or measured delay out.
-	declaredHold time.Duration
 	// appsEnd is when the slowest app has drained.
 	appsEnd time.Duration
 	// planned is when the last container has drained. needed leaves out the part of a sidecar's sleep
@@ -36,17 +32,24 @@ func (end *ending) waitFor(c *container, at time.Duration) {
 	}
 }
 
-func (e *evaluation) makePlan() {
-	if e.needsHold() {
-		e.plan.hold = e.dereg.Duration + e.settings.margin.value
-		e.plan.declaredHold = e.settings.dereg.value + e.settings.margin.value
+// hold is how long each app has to keep serving: the effective dereg + margin, or 0 for a pod that needs no hold.
+func (e *evaluation) hold() time.Duration {
+	if !e.needsHold() {
+		return 0
 	}
+	return e.dereg.Duration + e.settings.margin.Duration
+}
+
+func (e *evaluation) makePlan() {
 	e.plan.grace = e.writtenGrace
 	e.planApps()
 	e.planSidecars()
 	e.planNativeSidecars()
 	if e.plan.planned.last != nil {
 		e.plan.grace = max(e.plan.grace, e.graceFor(e.plan.planned.at))
+	}
+	if e.gainsNothing() {
+		e.plan.grace = e.writtenGrace
 	}
 	e.plan.grace = max(e.plan.grace, e.givenGrace)
 	// The API server refuses a sleep above the grace period, even in a container that graceguard skips.
@@ -58,8 +61,14 @@ func (e *evaluation) makePlan() {
 	}
 }
 
+// gainsNothing says that the grace period would rise only for numbers that nobody declared, and that it would rise
+// by a second, or for the default buffer alone.
+func (e *evaluation) gainsNothing() bool {
+	return !e.hasDeclaredNumber() && e.plan.addedSleep == 0 && (e.plan.grace-1 <= e.writtenGrace || e.plan.planned.at == 0 && !e.isAnnotated())
+}
+
 func (e *evaluation) exportPlan() Plan {
-	exported := Plan{Hold: e.plan.hold, GraceSeconds: e.plan.grace, SleepSeconds: make([]int64, len(e.containers))}
+	exported := Plan{Hold: e.hold(), GraceSeconds: e.plan.grace, SleepSeconds: make([]int64, len(e.containers))}
 	for i := range e.containers {
 		c := &e.containers[i]
 		if c.sleep != c.nativeSleep() {
@@ -71,13 +80,13 @@ func (e *evaluation) exportPlan() Plan {
 
 func (e *evaluation) planApps() {
 	// One app may pass requests to another, as nginx does to php-fpm, so no injected sleep ends before any app's hold.
-	longest := e.plan.hold
+	longest := e.hold()
 	for c := range e.withRole(App) {
 		longest = max(longest, c.serves())
 	}
 	for c := range e.withRole(App) {
-		if c.isSettable() && c.serves() < e.plan.hold {
-			c.sleep = max(c.sleep, roundUp(longest-c.wait))
+		if c.isSettable() && c.serves() < e.hold() {
+			c.sleep = max(c.sleep, roundUp(longest-c.sureWait))
 		}
 		e.plan.planned.waitFor(c, e.plannedTotal(c)+c.wait+c.drain.Duration)
 		e.plan.drainUnknown = e.plan.drainUnknown || !c.drain.Known
@@ -89,7 +98,7 @@ func (e *evaluation) planApps() {
 		e.plan.grace = max(e.writtenGrace+e.plan.addedSleep, e.graceFor(e.plan.appsEnd))
 	}
 	for c := range e.withRole(Helper) {
-		if !c.hasHook && e.plan.hold > 0 {
+		if !c.hasHook && e.hold() > 0 {
 			c.sleep = max(c.sleep, roundUp(longest))
 		}
 		e.plan.planned.waitFor(c, e.plannedTotal(c)+c.drain.Duration)
@@ -125,7 +134,7 @@ const shipperPatience = time.Minute
 
 // onlyShips says that the app can drain without this sidecar, and that nobody has asked for it by name.
 func (e *evaluation) onlyShips(c *container) bool {
-	return c.companion == shipper && e.settings.sidecars.from == nil
+	return c.companion == shipper && len(e.settings.sidecars) == 0
 }
 
 // planNativeSidecars follows the kubelet, which signals them one by one from the last.
@@ -145,24 +154,18 @@ func (e *evaluation) plannedTotal(c *container) time.Duration {
 	case c.sleep > 0:
 		return seconds(c.sleep)
 	case isOpaque(c.written) && c.role != NativeSidecar:
-		return max(c.written.Total, seconds(roundUp(e.plan.hold)))
+		return max(c.written.Total, seconds(roundUp(e.hold())))
 	default:
 		return c.written.Total
 	}
 }
 
-// declaredTotal is plannedTotal without anything learned or assumed.
-func (e *evaluation) declaredTotal(c *container) time.Duration {
-	if hold := e.deniableHold(); c.isSettable() && c.serves() < hold {
-		return seconds(roundUp(hold - c.wait))
-	}
-	return c.written.DeclaredTotal
-}
-
 // graceFor is the smallest whole second above end + buffer.
 func (e *evaluation) graceFor(end time.Duration) int64 {
-	return int64(annotation.SecondAbove(end+e.settings.buffer.value) / time.Second)
+	return secondAbove(end + e.settings.buffer.Duration)
 }
+
+func secondAbove(d time.Duration) int64 { return int64(annotation.SecondAbove(d) / time.Second) }
 
 func roundUp(d time.Duration) int64 { return int64(annotation.RoundUp(d) / time.Second) }
 

@@ -118,27 +118,23 @@ func TestThePodsHooksShareABudget(t *testing.T) {
 func TestAnEmptyInputIsSkipped(t *testing.T) {
 	cases{
 		"no pod":          {Input{}, "skipped 30"},
-		"managed, no pod": {Input{AssumeManaged: true, PlanSkipped: true, Previous: &Input{}}, "ok 30"},
+		"managed, no pod": {Input{Previous: &Input{}}.within("enforce", ""), "ok 30"},
 	}.run(t)
 }
 
 func TestThePlanIsTheSameInEveryMode(t *testing.T) {
 	for _, mode := range []string{"", "disabled", "audit", "repair", "enforce", "strict"} {
 		in := template("", 45, sleeping("app", 10), sleeping("web", 35)).within(mode, usual)
-		in.Pod.Spec.Containers[0].Ports, in.PlanSkipped = []corev1.ContainerPort{{ContainerPort: 80}}, true
-		if got := fmt.Sprint(Evaluate(in).Plan); got != "{35s 53 [35 0]}" {
+		in.Pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 80}}
+		if got := fmt.Sprint(Preview(in).Plan); got != "{35s 53 [35 0]}" {
 			t.Errorf("%q: got %s", mode, got)
 		}
 	}
 }
 
 func TestARunningPodIsDeniedOnlyIfANewOneWouldBe(t *testing.T) {
-	live := func(in Input) Input {
-		in.Origin, in.Running = FinalAppliedPod, true
-		return in
-	}
 	cases{
-		"would be injected": {live(template(usual, 30)), "ok 30 app=0 ~hook-missing ~grace-too-short"},
-		"would be denied":   {live(template(usual, 45)), "denied 45 app=0 !grace-too-short"},
+		"would be injected": {template(usual, 30).from(RunningPod), "ok 30 app=0 ~hook-missing ~grace-too-short"},
+		"would be denied":   {template(usual, 45).from(RunningPod), "denied 45 app=0 !grace-too-short"},
 	}.run(t)
 }

@@ -7,9 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-func assumed(in *Input) { in.AssumeManaged = true }
-
-func TestLearnedHooksNeverDeny(t *testing.T) {
+func TestWhichHooksCanDeny(t *testing.T) {
 	envoy := hooked("envoy", corev1.LifecycleHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/shutdown/ready"}})
 	envoy.Lifecycle.PreStop.HTTPGet.Port.IntVal = 19002
 	mounting := scripted("app", "sh /hooks/leave.sh")
@@ -20,14 +18,19 @@ func TestLearnedHooksNeverDeny(t *testing.T) {
 		in.ConfigMaps = map[string]map[string]string{"hooks": {"leave.sh": "sleep 90"}}
 	}
 	cases{
-		"a stop":  {template(usual, 60, scripted("app", "kill -QUIT 1; sleep 40")), "ok 60 app=0..40 ~hold-too-short"},
-		"a limit": {template(usual, 60, scripted("app", "sleep 35; timeout 100 /finish")), "injected 153 app=35..135 ~grace-too-short"},
+		"a name denies a person":        {template(usual, 60, scripted("app", "pg_ctl stop")), "denied 60 app=0..? ~hook-unknown !hold-too-short"},
+		"but no controller's pod":       {template(usual, 60, scripted("app", "pg_ctl stop")).within("strict", "").from(OwnedPod), "ok 60 app=0..? ~hook-unknown ~hold-too-short"},
+		"the spec alone denies both":    {template(usual, 60, scripted("app", "kill 1")).within("strict", "").from(OwnedPod), "denied 60 app=0 !hold-too-short"},
+		"one duration is no hold":       {template(usual+"; hook-duration=40", 60, scripted("app", "pg_ctl stop")), "denied 60 app=0..40 !hold-too-short"},
+		"a stated hold corrects a name": {template(usual+"; hook-duration=35..40", 60, scripted("app", "pg_ctl stop")), "ok 60 app=35..40"},
+		"a sleep that may not run":      {template(usual, 45, scripted("app", "/leave && sleep 60")), "injected 78 app=? ~hook-unknown ~grace-too-short"},
+		"a limit":                       {template(usual, 60, scripted("app", "sleep 35; timeout 100 /finish")), "injected 153 app=35..135 ~grace-too-short"},
 		"a longer hold than hook-duration declares": {
 			template(usual+"; hook-duration=40s", 60, scripted("app", "bash -c 'for ((i=0; i<90; i++)); do sleep 1; done'")),
-			"injected 108 app=90 ~grace-too-short",
+			"denied 60 app=90 !grace-too-short",
 		},
 		"one warning for a proxy and its shutdown manager": {
-			template(usual, 360, envoy, scripted("manager", "envoy-gateway envoy shutdown")), "ok 360 envoy=10..60 manager=10..60 ~hold-too-short",
+			template(usual, 360, envoy, scripted("manager", "envoy-gateway envoy shutdown")).from(OwnedPod), "ok 360 envoy=10..60 manager=10..60 ~hold-too-short",
 		},
 		"a script that the webhook can't see": {template(usual, 60, mounting).with(withScript), "ok 60 app=90 ~grace-too-short"},
 	}.run(t)
@@ -48,16 +51,16 @@ func TestAdviceOnPrograms(t *testing.T) {
 		in          Input
 		rules, says string
 	}{
-		"a timeout in a workload that has not opted in":    {template("", 30, sidekiq).with(assumed), "app-timeout", "terminationGracePeriodSeconds to 606"},
+		"a timeout in a workload that has not opted in":    {template("", 30, sidekiq), "app-timeout", "terminationGracePeriodSeconds to 606"},
 		"a timeout under audit":                            {template("mode=audit", 30, sidekiq), "app-timeout", "above grace 30s"},
 		"a timeout that gets its window":                   {template("mode=enforce", 30, running("sidekiq", "-t", "90")), "", ""},
-		"a limit that fits into the grace period":          {template("", 30, listening(scripted("app", "kong quit --wait=15"), "80")).with(assumed), "", ""},
-		"a container with no port beside one that listens": {template("", 30, web, bare("cleanup")).behindService("8080").with(assumed), "hook-missing", "container app"},
+		"a limit that fits into the grace period":          {template("", 30, listening(scripted("app", "kong quit --wait=15"), "80")), "", ""},
+		"a container with no port beside one that listens": {template("", 30, web, bare("cleanup")).behindService("8080"), "hook-missing", "container app"},
 		"a backend whose front already holds": {
-			template("", 30, listening(sleeping("nginx", 5), "80"), bare("fpm")).behindService("80").with(assumed), "hook-missing", "container fpm",
+			template("", 30, listening(sleeping("nginx", 5), "80"), bare("fpm")).behindService("80"), "hook-missing", "container fpm",
 		},
 		"metrics behind kube-rbac-proxy": {
-			template("", 30, bare("app"), listening(imaged("guard", "example.com/kube-rbac-proxy:v1"), "https=8443")).behindService("8443").with(assumed), "", "",
+			template("", 30, bare("app"), listening(imaged("guard", "example.com/kube-rbac-proxy:v1"), "https=8443")).behindService("8443"), "", "",
 		},
 		"Istio, of unknown kind":   {meshed(istio), "", ""},
 		"Linkerd, of unknown kind": {meshed(linkerd), "", ""},

@@ -18,30 +18,27 @@ type Result struct {
 	// Containers lists the regular containers in the order of the spec, then the native sidecars.
 	Containers            []Container
 	Dereg, Margin, Buffer Value
-	Findings              []Finding
+	// Silenced holds the findings that the ignore key took out of Findings.
+	Findings, Silenced []Finding
 	// Unprotected says that the spec as given lacks a hook that graceguard would inject,
 	// or has a sleep or a grace period that is too short for the declared values.
 	Unprotected bool
 	// Record is the value of the graceguard.io/applied annotation for an injected pod.
 	Record string
-	// Plan is zero for a skipped pod, unless Input.PlanSkipped is set.
-	Plan Plan
-	// Assumed says that the pod has not opted in, and is judged only because of Input.AssumeManaged.
-	Assumed bool
-	// Traffic, Risk and Written are filled in whenever Plan is.
+	// Plan, Traffic and Given are zero for a pod that Evaluate skips.
+	Plan    Plan
 	Traffic Traffic
-	Risk    Risk
-	// RiskReason gives the main reason for the risk in a few words.
-	RiskReason string
-	Written    Written
-	// MeasuresDelay says that the pod's dereg-delay is auto.
-	MeasuresDelay bool
+	Given   Given
+	// MeasuresDelay and MeasuresDrain say that dereg-delay and a container's drain-p99 are auto.
+	MeasuresDelay, MeasuresDrain bool
+	// Witness says that the witness key is always.
+	Witness bool
 
 	ignored []string
 }
 
-// Written sums up the spec as it was given, before admission changes it.
-type Written struct {
+// Given sums up the spec as it was given, before admission changes it.
+type Given struct {
 	// Hold is the shortest among the apps, with an app's own wait after the signal. Total is the longest hook.
 	Hold, Total  Value
 	GraceSeconds int64
@@ -93,7 +90,7 @@ type Container struct {
 	// RemoveSleep says that the API server would refuse the hook as another webhook left it. Its sleep action has
 	// to be removed, or the whole hook if it has no other action.
 	RemoveSleep bool
-	// Wait is how long the app goes on serving after its signal, by a setting of its own. The drain follows it.
+	// Wait is how long the app goes on serving after its signal, by a setting of its own that surely has effect. The drain follows it.
 	Wait time.Duration
 	// KeepsWindow is true of an app whose drain nobody has declared. A longer hook must come with a longer grace period,
 	// so that the time from SIGTERM to SIGKILL stays.
@@ -130,6 +127,16 @@ type Finding struct {
 	Field     Field
 	// Shortfall is how much too short a hold or a grace period is, or 0 for a finding of another sort.
 	Shortfall time.Duration
+	// Hazard is zero if the finding puts no work at risk.
+	Hazard Hazard
+}
+
+// Hazard is what a fault does to a pod that runs as it is written.
+type Hazard struct {
+	// What says it in a few words.
+	What string
+	// Sure says that work is lost at every shutdown.
+	Sure bool
 }
 
 // Severity says what a finding does to admission.

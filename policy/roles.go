@@ -21,8 +21,6 @@ type companion struct {
 var (
 	meshProxies     = []string{"istio-proxy", "linkerd-proxy", "consul-dataplane", "kuma-sidecar"}
 	databaseProxies = []string{"cloud-sql-proxy", "cloudsql-proxy", "alloydb-auth-proxy"}
-	// defaultSidecars are known by name alone. That is all that a denial relies on.
-	defaultSidecars = slices.Concat(meshProxies, databaseProxies, []string{"pgbouncer"})
 )
 
 // companions is ordered from the least likely to be a pod's main container to the most likely.
@@ -80,12 +78,9 @@ func (e *evaluation) isIstioPlaceholder(c *container) bool {
 
 func (e *evaluation) assignRoles() {
 	if regular := e.containers[:len(e.in.Pod.Spec.Containers)]; len(regular) > 1 {
-		if e.settings.sidecars.from != nil || e.declaredOnly {
-			e.assignNamedSidecars(regular)
-		}
-		if !e.declaredOnly {
-			e.assignCompanions(regular)
-		}
+		e.assignNamedSidecars(regular)
+		e.assignCompanions(regular)
+		e.markUnsureRoles(regular)
 	}
 	if len(e.settings.skip.value) == 0 {
 		return
@@ -99,11 +94,11 @@ func (e *evaluation) assignRoles() {
 }
 
 func (e *evaluation) assignNamedSidecars(regular []container) {
-	names := e.settings.sidecars.value
-	if e.settings.sidecars.from == nil {
-		names = defaultSidecars
+	if len(e.settings.sidecars) == 0 {
+		return
 	}
-	if !e.declaredOnly && slices.ContainsFunc(regular, func(c container) bool { return e.isIstioPlaceholder(&c) }) {
+	names := e.settings.sidecars[0].value
+	if slices.ContainsFunc(regular, func(c container) bool { return e.isIstioPlaceholder(&c) }) {
 		names = append(slices.Clip(names), "istio-proxy")
 	}
 	// In a pod of proxies alone, the app is the one that is not the mesh's.
@@ -130,7 +125,7 @@ func (e *evaluation) assignCompanions(regular []container) {
 	for rank := range companions {
 		row := &companions[rank]
 		isOfRow := func(c *container) bool {
-			return c.companion == row && (row == meshProxy || !c.isFront) && (row.role != Sidecar || e.settings.sidecars.from == nil)
+			return c.companion == row && (row == meshProxy || !c.isFront) && (row.role != Sidecar || len(e.settings.sidecars) == 0)
 		}
 		appsLeft := 0
 		for i := range regular {
@@ -146,6 +141,21 @@ func (e *evaluation) assignCompanions(regular []container) {
 				c.role = row.role
 			}
 		}
+	}
+}
+
+// markUnsureRoles finds the containers that are apps or not depending on what else is in the cluster.
+func (e *evaluation) markUnsureRoles(regular []container) {
+	byClass, lasting := e.settings.sidecars.split()
+	names := slices.Clip(lasting.value)
+	for _, list := range byClass {
+		names = append(names, list.value...)
+	}
+	isNamed := setOf(names)
+	for i := range regular {
+		c := &regular[i]
+		isKnown := c.companion != nil && (c.companion.role == Helper || lasting.from == nil || e.isIstioPlaceholder(c))
+		c.roleMayChange = isKnown || isNamed(c.spec.Name)
 	}
 }
 

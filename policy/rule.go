@@ -1,9 +1,6 @@
 package policy
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
 // Rule describes one kind of finding. Its ID never changes.
 type Rule struct {
@@ -11,71 +8,83 @@ type Rule struct {
 	// Severity is the highest that its findings can have.
 	Severity        Severity
 	Summary, Remedy string
+	// CheckOnly says that the rule reads more than a pod and its routes, so only the check command applies it.
+	CheckOnly bool
 }
 
 type rule struct {
 	Rule
-	// breaches lists what the rule would deny. It is nil for a rule that never denies.
-	breaches func(*evaluation) []breach
-	// hazard is what its warnings mean for the pod as it is written. It is zero for a rule that adds no risk.
-	hazard hazard
-	// check adds the findings, once the verdict is known.
-	check func(*evaluation)
+	// breaches lists what the rule would deny in a pod of that origin. It is nil for a rule that never denies.
+	breaches func(*evaluation, Origin) []breach
+	// check reads the pod, the plan and the verdict, and returns the findings.
+	check func(*evaluation) findings
+	// hazard is that of each of its warnings and errors, unless the finding has its own.
+	hazard Hazard
+	// forUnmanaged says that it also speaks to a pod that has not opted in, since that may be the very mistake.
+	forUnmanaged bool
 }
 
-var coreRules = []*rule{
+var rules = []*rule{
 	&badValueRule, &unknownAnnotation, &misplacedAnnotation, &unknownContainer, &strictNoFloor,
 	&hookBroken, &hookUnknown, &hookMissing, &holdTooShort, &sidecarExitsEarly,
 	&graceTooShort, &sleepExceedsGrace, &drainUnknown,
-}
 
-// advisoryRules only ever warn, and change no number.
-var advisoryRules = []*rule{
+	// From here on, the rules only advise.
 	&lbMalformed, &lbDefaultDelay, &lbDelayUnderstated, &lbInstanceMode, &lbNoReadinessGate, &lbMarginTooSmall, &lbLocalTraffic, &publishNotReady,
 	&shellAsPID1, &packageManagerAsPID1, &stopSignal,
 	&springImmediateShutdown, &springPhaseTimeout, &springBareDuration, &springAwaitWithoutPeriod,
 	&gunicornTimeout, &uvicornTimeout, &dotnetTimeout, &appTimeout, &istioDrain, &linkerdWait,
 	&probeGraceTooShort, &graceAboveCeiling, &spotDeadline,
+
+	&allReplicasDown, &misplacedField, &noDisruptionBudget, &templateNotFound,
 }
 
-// Rules lists every rule that Evaluate applies.
+// Rules lists every rule.
 func Rules() []Rule {
-	var rules []Rule
-	for _, rule := range slices.Concat(coreRules, advisoryRules) {
-		rules = append(rules, rule.Rule)
+	all := make([]Rule, len(rules))
+	for i, rule := range rules {
+		all[i] = rule.Rule
 	}
-	return rules
+	return all
 }
 
-func (e *evaluation) run(rules []*rule) {
-	for _, e.rule = range rules {
-		e.rule.check(e)
+// applyRules runs each rule, and sets aside the warnings that the pod ignores.
+func (e *evaluation) applyRules() (all, silenced []Finding) {
+	planned, unmanaged := e.isPlanned(), !e.managed && !isOutOfScope(e.in)
+	for _, rule := range e.rules {
+		if rule.CheckOnly || !planned && (!rule.forUnmanaged || !unmanaged) {
+			continue
+		}
+		for _, finding := range rule.check(e) {
+			if finding.Rule = rule.ID; finding.Severity != Info && finding.Hazard.What == "" {
+				finding.Hazard = rule.hazard
+			}
+			if e.podsDenied && finding.Severity == Warning && rule.breaches != nil {
+				finding.Message += "; as it stands, strict denies its pods"
+			}
+			if finding.Severity != Error && slices.Contains(e.settings.ignore.value, rule.ID) {
+				silenced = append(silenced, finding)
+			} else {
+				all = append(all, finding)
+			}
+		}
 	}
+	return all, silenced
 }
 
-// report adds a finding of the running rule, about the whole pod if c is nil.
-func (e *evaluation) report(severity Severity, c *container, field Field, message string) {
-	e.reportShortfall(0, severity, c, field, message)
-}
+// findings is what a rule returns.
+type findings []Finding
 
-// reportShortfall is report for a hold or a grace period that is too short.
-func (e *evaluation) reportShortfall(shortfall time.Duration, severity Severity, c *container, field Field, message string) {
-	if severity != Info {
-		e.found.note(e.rule.hazard)
-	}
-	if severity != Error && slices.Contains(e.settings.ignore.value, e.rule.ID) {
-		return
-	}
-	if e.podsDenied && severity == Warning && e.rule.breaches != nil {
-		message += "; as it stands, strict denies its pods"
-	}
-	finding := Finding{Rule: e.rule.ID, Severity: severity, Message: message, Field: field, Shortfall: max(shortfall, 0)}
+// add appends a finding about a container, or about the whole pod if c is nil. It returns it, so that more can be filled in.
+func (f *findings) add(severity Severity, c *container, field Field, message string) *Finding {
+	finding := Finding{Severity: severity, Message: message, Field: field}
 	if c != nil {
 		finding.Container = c.spec.Name
 	}
-	e.findings = append(e.findings, finding)
+	*f = append(*f, finding)
+	return &(*f)[len(*f)-1]
 }
 
-func (e *evaluation) warn(c *container, field Field, message string) {
-	e.report(Warning, c, field, message)
+func (f *findings) warn(c *container, field Field, message string) *Finding {
+	return f.add(Warning, c, field, message)
 }

@@ -24,17 +24,18 @@ func timeoutRule(id, runtime, subject, setting string) rule {
 			Summary: subject + " is below the drain, or is set above the time from SIGTERM to SIGKILL.",
 			Remedy:  "Set " + setting + " between the drain and the grace period minus the preStop hook, or give the pod a longer grace period.",
 		},
-		hazard: hazard{MediumRisk, "the app's shutdown timeout does not fit"},
-		check: func(e *evaluation) {
+		hazard: Hazard{What: "the app's shutdown timeout does not fit"},
+		check: func(e *evaluation) (found findings) {
 			for c := range e.withRole(App) {
-				switch found := c.shutdown.Runtime; {
-				case found == "":
-				case found == runtime, runtime == "" && !slices.Contains(runtimesWithOwnRule, found):
-					e.judgeTimeout(c, c.shutdown.Timeout)
+				switch runs := c.shutdown.Runtime; {
+				case runs == "":
+				case runs == runtime, runtime == "" && !slices.Contains(runtimesWithOwnRule, runs):
+					found = append(found, e.judgeTimeout(c, c.shutdown.Timeout)...)
 				case runtime != "":
-					e.judgeTimeout(c, runtimes.TimeoutOf(runtime, c.spec))
+					found = append(found, e.judgeTimeout(c, runtimes.TimeoutOf(runtime, c.spec))...)
 				}
 			}
+			return found
 		},
 	}
 }

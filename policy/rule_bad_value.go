@@ -2,17 +2,20 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 
 	"graceguard.io/graceguard/internal/spec/annotation"
 )
 
+const badValueID = "bad-value"
+
 var badValueRule = rule{
 	Rule: Rule{
-		ID: "bad-value", Severity: Error,
+		ID: badValueID, Severity: Error,
 		Summary: "An annotation's value can't be read, or its key is a near miss of a known one. Where that does not deny, the next source is used.",
 		Remedy:  "Write the key or the value in one of the forms that the message lists.",
 	},
-	breaches: func(e *evaluation) (breaches []breach) {
+	breaches: func(e *evaluation, _ Origin) (breaches []breach) {
 		for _, bad := range e.badValues() {
 			if bad.from.own() {
 				breaches = append(breaches, breach{subject: bad.subject()})
@@ -20,24 +23,25 @@ var badValueRule = rule{
 		}
 		return breaches
 	},
-	check: func(e *evaluation) {
+	check: func(e *evaluation) (found findings) {
 		for _, bad := range e.badValues() {
 			severity := Warning
 			if bad.from.own() {
-				severity = e.severityOf(bad.subject(), Warning)
+				severity = e.severityOf(badValueID, bad.subject(), Warning)
 			}
-			e.report(severity, nil, bad.from.field(bad.key), fmt.Sprintf("%s on %s is %s: %v", bad.key, bad.from.label, quoted(bad.text), bad.err))
+			found.add(severity, nil, bad.from.field(bad.key), fmt.Sprintf("%s on %s is %s: %v", bad.key, bad.from.label, quoted(bad.text), bad.err))
 		}
-		if label, found := e.in.Namespace.Labels[annotation.Mode]; found && !isLabelMode(label) {
+		if label, labelled := e.in.Namespace.Labels[annotation.Mode]; labelled && !isLabelMode(label) {
 			field := Field{Kind: "Namespace", Name: e.in.Namespace.Name, Path: []string{"metadata", "labels", annotation.Mode}}
-			e.warn(nil, field, fmt.Sprintf("label %s on %s is %s, which counts as enforce: write disabled, audit, repair, enforce or strict",
+			found.warn(nil, field, fmt.Sprintf("label %s on %s is %s, which counts as enforce: write disabled, audit, repair, enforce or strict",
 				annotation.Mode, e.settings.namespace().label, quoted(label)))
 		}
+		return found
 	},
 }
 
 func (e *evaluation) badValues() []badValue {
-	bad := e.settings.bad
+	bad := slices.Clip(e.settings.bad)
 	for i := range e.settings.sources {
 		from := &e.settings.sources[i]
 		for _, key := range annotation.Unknown(from.annotations) {

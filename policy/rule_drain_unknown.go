@@ -12,7 +12,7 @@ var drainUnknown = rule{
 		Summary: "No drain is declared or measured. It is judged as 0, and the grace period rises by the sleep that graceguard adds, so the app keeps the window that it had.",
 		Remedy:  "Measure it with `graceguard probe` and set `graceguard.io/drain-p99`, or set that to `auto`.",
 	},
-	check: func(e *evaluation) {
+	check: func(e *evaluation) (found findings) {
 		for c := range e.withRole(App) {
 			if c.drain.Known {
 				continue
@@ -22,14 +22,15 @@ var drainUnknown = rule{
 			if e.appliesPlan() && e.plan.addedSleep > 0 {
 				effect = fmt.Sprintf(", and grace %d rises by the added sleep of %ds", e.writtenGrace, e.plan.addedSleep)
 			}
-			if e.wantsMeasuredDrain(c) {
+			if c.declaredDrain.auto {
 				severity, fix = Info, fmt.Sprintf("the measured drain is used once %d terminations have been measured, and so far %d have", annotation.MinSamples, e.in.Profile.Samples)
 			} else if !e.isAnnotated() || !e.needsHold() {
 				// Nobody has asked for this workload's numbers, or nothing about its shutdown changes.
 				severity = Info
 			}
-			e.report(severity, c, c.field(), fmt.Sprintf("the drain of container %s is unknown, so it is judged as 0%s; %s", c.spec.Name, effect, fix))
-			return
+			found.add(severity, c, c.field(), fmt.Sprintf("the drain of container %s is unknown, so it is judged as 0%s; %s", c.spec.Name, effect, fix))
+			return found
 		}
+		return found
 	},
 }

@@ -13,7 +13,7 @@ var graceAboveCeiling = rule{
 		Summary: "The grace period is above the ceiling: 600s by default, which is how long cluster-autoscaler waits for a pod. A node's removal may cut it short. If only graceguard's own raise crosses the ceiling, and the hook and the drain fit below it, nothing is reported.",
 		Remedy:  "Shorten the delay, the drain or the grace period. If your nodes wait longer, raise `graceCeiling` in the config file.",
 	},
-	check: func(e *evaluation) {
+	check: func(e *evaluation) (found findings) {
 		ceiling := Value{Duration: defaultCeiling, Known: true, Source: sourceDefault}
 		if text := e.in.Config.GraceCeiling; text != "" {
 			if configured, err := annotation.ParseLong(text); err == nil {
@@ -21,7 +21,7 @@ var graceAboveCeiling = rule{
 			}
 		}
 		if seconds(e.grace()) <= ceiling.Duration || max(seconds(e.writtenGrace), e.plan.needed.at) <= ceiling.Duration {
-			return
+			return found
 		}
 		from, fix := "the spec", "lower it"
 		if e.grace() > e.writtenGrace {
@@ -30,8 +30,9 @@ var graceAboveCeiling = rule{
 		if e.grace() > e.writtenGrace && e.plan.needed.at > ceiling.Duration {
 			from, fix = "derived from preStop + drain = "+secs(e.plan.needed.at), "shorten the delay or the drain"
 		}
-		e.warn(nil, graceField, fmt.Sprintf("terminationGracePeriodSeconds is %d (%s), above the ceiling of %s, so a node's removal may cut it short; %s, or raise graceCeiling",
+		found.warn(nil, graceField, fmt.Sprintf("terminationGracePeriodSeconds is %d (%s), above the ceiling of %s, so a node's removal may cut it short; %s, or raise graceCeiling",
 			e.grace(), from, sourced(ceiling), fix))
+		return found
 	},
 }
 

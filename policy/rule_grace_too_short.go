@@ -2,88 +2,96 @@ package policy
 
 import (
 	"fmt"
-	"slices"
 	"time"
 )
 
+const graceTooShortID = "grace-too-short"
+
 var graceTooShort = rule{
 	Rule: Rule{
-		ID: "grace-too-short", Severity: Error,
+		ID: graceTooShortID, Severity: Error,
 		Summary: "The grace period does not exceed preStop + drain + buffer, so SIGKILL cuts the drain. A grace of 30 counts as not set, and is raised, with a warning if the hook alone outlasts it.",
 		Remedy:  "Set `terminationGracePeriodSeconds` to the number in the message, or remove it and let graceguard set it.",
 	},
-	breaches: func(e *evaluation) (breaches []breach) {
-		for c := range e.withRole(App) {
-			switch shortfall := e.graceShortfall(c); {
-			case shortfall <= 0, !e.deniesShortfalls():
-			case e.writtenGrace != e.givenGrace, e.graceLowered && !e.in.Origin.isFinal():
+	breaches: func(e *evaluation, origin Origin) (breaches []breach) {
+		for _, c := range e.deniableApps() {
+			switch shortfall := seconds(e.sureGrace(c, origin)) - seconds(e.writtenGrace); {
+			case shortfall <= 0:
+			case e.writtenGrace != e.givenGrace, e.graceLowered && !origin.isFinal():
 				// What graceguard set itself, it raises again.
 			case e.graceIsSet():
 				breaches = append(breaches, breach{subject: c.spec.Name, shortfall: shortfall})
-			case e.in.Origin.isFinal():
+			case origin.isFinal():
 				breaches = append(breaches, breach{subject: c.spec.Name, kind: leftMissing})
 			}
 		}
 		return breaches
 	},
-	check: func(e *evaluation) {
+	check: func(e *evaluation) findings {
+		found := e.deniedGrace()
 		switch {
-		case reportDeniedGrace(e), e.plan.needed.last == nil:
+		case len(found) > 0, e.plan.needed.last == nil:
 		case e.isCapped():
-			reportCappedGrace(e)
-		case e.writtenGrace < e.graceFor(e.plan.needed.at):
-			reportShortGrace(e)
+			found = e.cappedGrace()
+		case e.writtenGrace < e.graceFor(e.plan.needed.at) && !e.gainsNothing():
+			found = e.shortGrace()
 		}
+		for i := range found {
+			found[i].Hazard = e.graceHazard()
+		}
+		return found
 	},
 }
 
 var graceField = Field{Path: []string{"spec", "terminationGracePeriodSeconds"}}
 
-// declaredGrace is the least grace that an app's declared values allow.
-func (e *evaluation) declaredGrace(c *container) int64 {
-	return e.graceFor(e.declaredTotal(c) + c.declaredDrain.Duration)
-}
-
-func (e *evaluation) graceShortfall(c *container) time.Duration {
-	return seconds(e.declaredGrace(c)) - seconds(e.writtenGrace)
-}
-
-// reportDeniedGrace names each different sum once, with the one grace that suits all containers.
-func reportDeniedGrace(e *evaluation) (denied bool) {
-	var need int64
-	for c := range e.withRole(App) {
-		need = max(need, e.declaredGrace(c))
-	}
-	var told map[[2]time.Duration]bool
-	for c := range e.withRole(App) {
-		total := e.declaredTotal(c)
-		terms := [2]time.Duration{total, c.declaredDrain.Duration}
-		if e.severityOf(c.spec.Name, Warning) != Error || told[terms] {
+// deniedGrace names each different sum once.
+func (e *evaluation) deniedGrace() (found findings) {
+	told := map[[2]time.Duration]bool{}
+	for c := range e.admission.withRole(App) {
+		if e.severityOf(graceTooShortID, c.spec.Name, Warning) != Error {
 			continue
 		}
-		if told == nil {
-			told = map[[2]time.Duration]bool{}
+		s, total := &e.settings, e.sureTotal(c, e.in.Origin)
+		if terms := [2]time.Duration{total, c.declaredDrain.sure.Duration}; !told[terms] {
+			told[terms] = true
+			need := e.sureGrace(c, e.in.Origin)
+			preStop := Value{Duration: total, Source: e.preStopSource(c, total, sumOf(s.dereg.sure, s.margin.sure))}
+			found.add(Error, c, graceField, e.graceMessage(c, preStop, c.declaredDrain.sure, s.buffer.sure, e.setGrace(need))).Shortfall = seconds(need - e.writtenGrace)
 		}
-		told[terms] = true
-		e.reportShortfall(e.graceShortfall(c), Error, c, graceField, e.graceMessage(c, total, c.declaredDrain, valueOf(e.settings.dereg), fmt.Sprintf("set %d or more", need)))
 	}
-	return told != nil
+	return found
 }
 
-func reportShortGrace(e *evaluation) {
-	c, need := e.plan.needed.last, e.graceFor(e.plan.needed.at)
-	severity, fix := e.shortGraceSeverity(need), fmt.Sprintf("set %d or more", need)
+// setGrace names the plan's grace period, which is also the one that check shows and fix writes. need is what one sum takes.
+func (e *evaluation) setGrace(need int64) string {
 	switch {
-	case severity == Info && e.appliesPlan() || severity == Info && len(e.denials) > 0:
+	case e.plan.grace <= need:
+		return fmt.Sprintf("set %d or more", need)
+	case e.plan.grace == e.writtenGrace+e.plan.addedSleep:
+		return fmt.Sprintf("set %d, which leaves the app the time to drain that it has now", e.plan.grace)
+	default:
+		return fmt.Sprintf("set %d, which covers all that is known of the pod", e.plan.grace)
+	}
+}
+
+func (e *evaluation) shortGrace() (found findings) {
+	c, need := e.plan.needed.last, e.graceFor(e.plan.needed.at)
+	severity, fix := e.shortGraceSeverity(need), e.setGrace(need)
+	switch {
+	case severity == Info && (e.appliesPlan() || len(e.denials) > 0):
 		fix = fmt.Sprintf("graceguard sets %d", e.plan.grace)
-	case e.assumed && e.hookOutlastsGrace(c) && c.wait > 0:
+	case !e.managed && e.hookOutlastsGrace(c) && c.sureWait > 0:
 		fix += ", or the app is killed at every shutdown before it starts to drain"
-	case e.assumed && e.hookOutlastsGrace(c):
+	case !e.managed && e.hookOutlastsGrace(c):
 		fix += ", or the kubelet cuts the hook short at every shutdown and leaves the app 2s"
-	case e.appliesPlan() && !e.assumed && e.grace() > e.writtenGrace:
+	case e.managed && e.appliesPlan() && e.grace() > e.writtenGrace:
 		fix += fmt.Sprintf("; until then graceguard gives its pods %d", e.grace())
 	}
-	e.reportShortfall(seconds(need-e.writtenGrace), severity, c, graceField, e.graceMessage(c, e.plan.needed.at-c.drain.Duration, c.drain, e.dereg, fix))
+	preStop := Value{Duration: e.plan.needed.at - c.drain.Duration}
+	preStop.Source = e.preStopSource(c, preStop.Duration, e.holdSum())
+	found.add(severity, c, graceField, e.graceMessage(c, preStop, c.drain, e.settings.buffer.Value, fix)).Shortfall = seconds(need - e.writtenGrace)
+	return found
 }
 
 // shortGraceSeverity is Info where graceguard fills in a grace period that nobody chose, as it is meant to.
@@ -91,50 +99,53 @@ func reportShortGrace(e *evaluation) {
 // So is one that the hook outlasts, anywhere: a pod that misses the webhook is then killed at every shutdown.
 // The author is not warned of a grace period that another webhook lowered.
 func (e *evaluation) shortGraceSeverity(need int64) Severity {
-	harmsToday := func(c container) bool {
-		return c.role != Exempt && (e.hookOutlastsGrace(&c) && !e.graceLowered || e.assumed && e.graceIsShortAsWritten(&c))
-	}
-	switch {
+	switch today := e.graceHazard(); {
 	case e.plan.needed.at == 0 && !e.hasDeclaredNumber():
 		// The sum is the default buffer alone.
 		return Info
+	case today.Sure && !e.graceLowered:
+		return Warning
 	case e.ownTimeoutIsCut(e.plan.needed.last):
 		// The runtime's own rule gives the warning, and names the setting.
 		return Info
-	case e.graceIsSet(), slices.ContainsFunc(e.containers, harmsToday), e.admission.plan.grace < need:
+	case e.graceIsSet(), !e.managed && today.What != "", e.admission.plan.grace < need:
 		return Warning
 	default:
-		return e.missingSeverity("")
+		return e.missingSeverity()
 	}
 }
 
-func reportCappedGrace(e *evaluation) {
+func (e *evaluation) cappedGrace() (found findings) {
 	if need := max(e.graceFor(e.plan.needed.at), e.writtenGrace+e.plan.addedSleep); e.givenGrace < need {
-		e.reportShortfall(seconds(need-e.givenGrace), Warning, nil, graceField, fmt.Sprintf(
+		found.warn(nil, graceField, fmt.Sprintf(
 			"another webhook lowered terminationGracePeriodSeconds to %d, but the pod needs %d; graceguard shortened its sleeps to fit, so it may lose requests when it stops",
-			e.givenGrace, need))
+			e.givenGrace, need)).Shortfall = seconds(need - e.givenGrace)
 	}
+	return found
 }
 
-func (e *evaluation) graceMessage(c *container, preStop time.Duration, drain, dereg Value, fix string) string {
-	buffer, preStopFrom, drainFrom := valueOf(e.settings.buffer), c.hookSource(), drain.Source
+func (e *evaluation) preStopSource(c *container, preStop time.Duration, holdSum string) string {
 	switch {
 	case c.wait > 0 && preStop == c.wait:
-		preStopFrom = c.shutdown.Wait.Setting
+		return c.shutdown.Wait.Setting
 	case c.wait > 0 && preStop >= c.wait+c.written.Total:
-		preStopFrom = "the hook's " + secs(preStop-c.wait) + c.andWait()
-	case preStop == c.written.Total, preStop == c.written.DeclaredTotal:
-	case c.role == App && preStop > seconds(roundUp(e.plan.hold)):
-		preStopFrom = "another container's hold"
-	case c.role == App:
-		preStopFrom = e.holdSum(dereg)
+		return "the hook's " + secs(preStop-c.wait) + " and " + c.shutdown.Wait.Setting
+	case preStop == c.written.Total, preStop == c.written.Least:
+		return c.hookSource()
+	case c.role != App:
+		return "the containers that it must outlive"
+	case preStop > seconds(roundUp(e.hold())):
+		return "another container's hold"
 	default:
-		preStopFrom = "the containers that it must outlive"
+		return holdSum
 	}
+}
+
+func (e *evaluation) graceMessage(c *container, preStop, drain, buffer Value, fix string) string {
 	if !drain.Known {
-		drainFrom = "unknown"
+		drain.Source = "unknown"
 	}
 	return fmt.Sprintf("terminationGracePeriodSeconds is %d but must exceed preStop %s + drain %s + buffer %s = %s; %s (container %s; preStop: %s; drain: %s; buffer: %s)",
-		e.writtenGrace, secs(preStop), secs(drain.Duration), secs(buffer.Duration), secs(preStop+drain.Duration+buffer.Duration),
-		fix, c.spec.Name, preStopFrom, drainFrom, buffer.Source)
+		e.writtenGrace, secs(preStop.Duration), secs(drain.Duration), secs(buffer.Duration), secs(preStop.Duration+drain.Duration+buffer.Duration),
+		fix, c.spec.Name, preStop.Source, drain.Source, buffer.Source)
 }

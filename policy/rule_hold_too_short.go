@@ -2,60 +2,79 @@ package policy
 
 import (
 	"fmt"
+	"time"
 
 	"graceguard.io/graceguard/internal/spec/annotation"
+	"graceguard.io/graceguard/internal/spec/hook"
 )
+
+const holdTooShortID = "hold-too-short"
 
 var holdTooShort = rule{
 	Rule: Rule{
-		ID: "hold-too-short", Severity: Error,
+		ID: holdTooShortID, Severity: Error,
 		Summary: "The preStop hook keeps the app serving for less than dereg-delay + margin, so requests arrive at an app that is stopping.",
-		Remedy:  "Lengthen the sleep, put it before anything that stops the app, or remove the hook and let graceguard inject one.",
+		Remedy:  "Lengthen the sleep, and put it before anything that stops the app. Keep whatever else the hook does.",
 	},
-	breaches: func(e *evaluation) (breaches []breach) {
-		for c := range e.withRole(App) {
+	breaches: func(e *evaluation, origin Origin) (breaches []breach) {
+		for _, c := range e.deniableApps() {
 			// A sleep that graceguard set itself, it raises again.
-			if e.deniesShortfalls() && c.hasHook && c.given == c.written && !c.written.Learned && c.holdsLessThan(e.deniableHold()) {
-				breaches = append(breaches, breach{subject: c.spec.Name, shortfall: e.deniableHold() - c.serves()})
+			if c.hasHook && c.sleepIsAuthors() && c.hookCanDeny(origin) && c.holdsLessThan(e.sureHold()) {
+				breaches = append(breaches, breach{subject: c.spec.Name, shortfall: e.sureHold() - c.serves()})
 			}
 		}
 		return breaches
 	},
-	check: func(e *evaluation) {
+	check: func(e *evaluation) (found findings) {
 		var told string
 		for c := range e.withRole(App) {
-			if !c.hasHook || !c.holdsLessThan(e.plan.hold) {
+			if !c.hasHook || !c.holdsLessThan(e.hold()) {
 				continue
 			}
-			severity, dereg := e.severityOf(c.spec.Name, Warning), e.dereg
+			severity, need, sum := e.severityOf(holdTooShortID, c.spec.Name, Warning), e.hold(), e.holdSum()
 			// Envoy and its shutdown manager share one stock hook, and so one warning.
 			if severity != Error && told != "" && c.written.Remedy == told {
 				continue
 			}
 			told = c.written.Remedy
-			if severity == Error {
-				dereg = valueOf(e.settings.dereg)
-			}
-			need := dereg.Duration + e.settings.margin.value
-			sum := e.holdSum(dereg)
 			// Only the declared delay denies, but advice that stopped there would lead straight to a warning.
-			if need < e.plan.hold {
-				sum += ", and should hold " + e.holdSum(e.dereg)
+			if severity == Error && e.sureHold() < need {
+				need, sum = e.sureHold(), sumOf(e.settings.dereg.sure, e.settings.margin.sure)+", and should hold "+sum
 			}
-			e.reportShortfall(need-c.serves(), severity, c, c.hookField(), fmt.Sprintf("preStop of container %s holds %s%s but must hold %s; %s",
-				c.spec.Name, secs(c.written.Hold), c.andWait(), sum, e.holdFix(c, roundUp(max(need, e.plan.hold)-c.wait))))
+			finding := found.add(severity, c, c.hookField(), fmt.Sprintf("preStop of container %s holds %s%s but must hold %s; %s",
+				c.spec.Name, secs(c.written.Hold), c.andWait(), sum, e.holdFix(c, roundUp(e.hold()-c.sureWait))))
+			finding.Shortfall, finding.Hazard = need-c.serves(), e.holdHazard(c, e.isExposed())
 		}
+		return found
 	},
 }
 
+// sleepIsAuthors is false once graceguard has put its own sleep in the place of the hook.
+func (c *container) sleepIsAuthors() bool { return c.given.Hold == c.written.Hold }
+
+// holdHazard rates an app that holds for less than it should. exposed says that requests surely reach it.
+func (e *evaluation) holdHazard(c *container, exposed bool) Hazard {
+	isDeclared := e.settings.dereg.from != nil || e.settings.margin.from != nil
+	switch {
+	case c.serves() > 0 && !isDeclared && e.hold()-c.serves() <= time.Second:
+		return Hazard{}
+	case c.serves() > 0:
+		return Hazard{What: "the hold is too short"}
+	case c.hasHook:
+		return Hazard{What: "the hook does not hold", Sure: exposed}
+	default:
+		return Hazard{What: "no preStop hook", Sure: exposed}
+	}
+}
+
 // holdFix tells how a container comes to hold for need seconds, and the grace period that this takes.
+// Only a hook that does nothing but sleep may be removed.
 func (e *evaluation) holdFix(c *container, need int64) string {
 	var fix string
 	switch {
-	case c.spanFrom != nil:
+	case c.spanFrom != nil && !c.written.ByName:
 		return fmt.Sprintf("that number comes from %s: correct it, or make the hook hold for %ds", c.hookSource(), need)
 	case c.written.Remedy != "":
-		// The program needs its stock hook, so removing that is no fix.
 		return fmt.Sprintf(c.written.Remedy, need)
 	case c.written.PlainSleep:
 		fix = fmt.Sprintf("sleep %ds or more", need)
@@ -63,21 +82,36 @@ func (e *evaluation) holdFix(c *container, need int64) string {
 		if need > e.writtenGrace {
 			fix += fmt.Sprintf(" with terminationGracePeriodSeconds %d or more", e.plan.grace)
 		}
-	default:
-		fix = fmt.Sprintf("make the hook sleep %ds before anything else", need)
-		if grace := e.graceFor(seconds(need) + c.written.Total + c.declaredDrain.Duration); e.graceIsSet() && grace > e.writtenGrace {
-			fix += fmt.Sprintf(" with terminationGracePeriodSeconds %d or more", grace)
+		if e.managed && e.settings.mode != annotation.Audit {
+			fix += ", or remove the hook and graceguard injects one"
 		}
-	}
-	if e.settings.mode != annotation.Audit {
-		fix += ", or remove the hook and graceguard injects one"
+	default:
+		fix = e.sleepFirstFix(c, need)
 	}
 	// The pod's author may not own this container, and under strict can't call it a sidecar.
 	if e.settings.mode == annotation.Strict && c.role == App && len(e.in.Pod.Spec.Containers) > 1 {
 		fix += "; if it is a sidecar, name it in the namespace's " + annotation.Sidecars
 	}
-	if e.appliesPlan() && c.sleep > 0 {
+	if e.managed && e.appliesPlan() && c.sleep > 0 {
 		return fmt.Sprintf("graceguard gives its pods a sleep of %ds; to have the manifest match, %s", c.sleep, fix)
+	}
+	return fix
+}
+
+func (e *evaluation) sleepFirstFix(c *container, need int64) string {
+	added := roundUp(seconds(need) - c.written.Hold)
+	fix := fmt.Sprintf("keep the hook, and make it sleep %ds before anything else", added)
+	if c.written.Defect != "" {
+		fix = fmt.Sprintf("mend the hook, and make it sleep %ds before anything else", need)
+	} else if command := hook.SleepFirst(c.spec, added); command != "" {
+		fix += ": command: " + command
+	}
+	grace := e.graceFor(seconds(added) + c.written.Total + c.wait + c.drain.Duration)
+	if c.role == App && c.keepsWindow() {
+		grace = max(grace, e.writtenGrace+added)
+	}
+	if grace > e.writtenGrace {
+		fix += fmt.Sprintf(", with terminationGracePeriodSeconds %d or more", grace)
 	}
 	return fix
 }

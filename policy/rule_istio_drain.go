@@ -13,21 +13,22 @@ var istioDrain = rule{
 		Summary: "A classic Istio proxy exits before the app has drained, or its drain runs past the grace period, so that every pod waits for SIGKILL. A native sidecar has neither problem.",
 		Remedy:  "Let graceguard give the proxy its sleep and keep `terminationDrainDuration` short, or name the proxy in `graceguard.io/drain-p99`.",
 	},
-	hazard: hazard{MediumRisk, "Istio's drain does not fit"},
-	check: func(e *evaluation) {
+	hazard: Hazard{What: "Istio's drain does not fit"},
+	check: func(e *evaluation) (found findings) {
 		proxy, annotations := e.named(istioProxy), e.in.Pod.Annotations
 		switch {
 		case isJob(e.in):
 		case proxy != nil && proxy.list == "containers" && proxy.role != App:
-			judgeIstioProxy(e, proxy)
+			return judgeIstioProxy(e, proxy)
 		case proxy == nil && annotations[runtimes.IstioConfig] != "" && annotations[istioNativeKey] != "true":
 			// Istio adds the proxy later, and graceguard then has it sleep until the app has drained.
 			drain := runtimes.Istio(annotations, nil)
 			if left := seconds(e.plan.grace) - e.plan.appsEnd; !drain.IsDefault && drain.Duration > left && !e.namesDrainOf(istioProxy) {
-				e.report(ifClassic(annotations[istioNativeKey]), nil, podAnnotation(runtimes.IstioConfig), lateIstioMessage(drain,
+				found.add(ifClassic(annotations[istioNativeKey]), nil, podAnnotation(runtimes.IstioConfig), lateIstioMessage(drain,
 					fmt.Sprintf("grace %ds - the app's preStop and drain %s = %s", e.plan.grace, secs(e.plan.appsEnd), secs(left))))
 			}
 		}
+		return found
 	},
 }
 
@@ -46,11 +47,11 @@ func ifClassic(native string) Severity {
 }
 
 func (e *evaluation) namesDrainOf(name string) bool {
-	_, found := e.settings.drains.value[name]
+	_, found := e.settings.drains.first().value[name]
 	return found
 }
 
-func judgeIstioProxy(e *evaluation, proxy *container) {
+func judgeIstioProxy(e *evaluation, proxy *container) (found findings) {
 	drain, signalled := runtimes.Istio(e.in.Pod.Annotations, proxy.spec), e.timeline(proxy).Total
 	field := func() Field {
 		if drain.Source == runtimes.IstioConfig {
@@ -60,13 +61,14 @@ func judgeIstioProxy(e *evaluation, proxy *container) {
 	}
 	switch {
 	case drain.Duration > e.window(proxy).left() && !drain.IsDefault:
-		e.warn(proxy, field(), lateIstioMessage(drain, e.window(proxy).String()))
+		found.warn(proxy, field(), lateIstioMessage(drain, e.window(proxy).String()))
 	// sidecar-exits-early speaks for a proxy that graceguard manages.
 	case proxy.role == Exempt && signalled.Known && signalled.Duration+drain.Duration < e.plan.appsEnd:
-		e.warn(proxy, field(), fmt.Sprintf("%s can exit at preStop %s + %s %s (%s), before the app's preStop + drain = %s; set that to %ds, or take the proxy out of %s",
+		found.warn(proxy, field(), fmt.Sprintf("%s can exit at preStop %s + %s %s (%s), before the app's preStop + drain = %s; set that to %ds, or take the proxy out of %s",
 			istioProxy, secs(signalled.Duration), drain.Setting, secs(drain.Duration), drain.Source, secs(e.plan.appsEnd),
 			roundUp(e.plan.appsEnd-signalled.Duration), annotation.SkipContainers))
 	}
+	return found
 }
 
 func lateIstioMessage(drain runtimes.Timeout, window string) string {

@@ -13,8 +13,8 @@ var lbMarginTooSmall = rule{
 		Summary: "Google and Azure advise holding about 60s beyond the drain timeout, because their load balancers learn of a terminating pod that late. The pod holds for less.",
 		Remedy:  "Set `graceguard.io/margin` to 60s, for the workload or the namespace.",
 	},
-	hazard: hazard{MediumRisk, "the margin is too small for the load balancer"},
-	check: func(e *evaluation) {
+	hazard: Hazard{What: "the margin is too small for the load balancer"},
+	check: func(e *evaluation) (found findings) {
 		var worst *Route
 		var need time.Duration
 		for i := range e.in.Routes {
@@ -30,15 +30,16 @@ var lbMarginTooSmall = rule{
 				worst, need = route, delay+advisedMargin
 			}
 		}
-		if worst == nil || !e.needsHold() || e.dereg.Source == sourceProfile || e.settings.margin.value >= advisedMargin || e.appsHold(need) {
-			return
+		if worst == nil || !e.needsHold() || e.dereg.Source == SourceProfile || e.settings.margin.Duration >= advisedMargin || e.appsHold(need) {
+			return found
 		}
 		field := podAnnotation(annotation.Margin)
 		if from := e.settings.margin.from; from != nil {
 			field = from.field(annotation.Margin)
 		}
-		e.warn(nil, field, fmt.Sprintf("margin %s is below the %s that is advised for the %s of %s, which may learn of a deletion that late; set %s to %s",
-			sourced(valueOf(e.settings.margin)), secs(advisedMargin), worst.Balancer, worst.Field.object(), annotation.Margin, secs(advisedMargin)))
+		found.warn(nil, field, fmt.Sprintf("margin %s is below the %s that is advised for the %s of %s, which may learn of a deletion that late; set %s to %s",
+			sourced(e.settings.margin.Value), secs(advisedMargin), worst.Balancer, worst.Field.object(), annotation.Margin, secs(advisedMargin)))
+		return found
 	},
 }
 
@@ -47,7 +48,7 @@ const advisedMargin = 60 * time.Second
 // appsHold says whether every app holds for at least need, through the planned sleep or a hook of its own.
 func (e *evaluation) appsHold(need time.Duration) bool {
 	for c := range e.withRole(App) {
-		if max(e.plan.hold, c.written.Hold+c.wait) < need {
+		if max(e.hold(), c.serves()) < need {
 			return false
 		}
 	}

@@ -14,18 +14,19 @@ var lbNoReadinessGate = rule{
 		Summary: "An AWS load balancer has the pod as a target, but no readiness gate waits for its registration. A rollout can then stop the old pods before the load balancer sends traffic to the new ones.",
 		Remedy:  "Label the namespace `elbv2.k8s.aws/pod-readiness-gate-inject=enabled`, or in EKS Auto Mode `eks.amazonaws.com/pod-readiness-gate-inject=enabled`, and restart the workload. With `check`, pass the Namespace's manifest too.",
 	},
-	check: func(e *evaluation) {
+	check: func(e *evaluation) (found findings) {
 		// The namespace's label is enough, since AWS's webhook may add the gate after this one has run.
 		at := slices.IndexFunc(e.in.Routes, func(r Route) bool {
 			return r.Balancer.isAWS() && r.Targets == PodTargets && e.in.Namespace.Labels[gateLabel(&r)] != "enabled"
 		})
 		if at < 0 || !e.needsHold() || slices.ContainsFunc(e.in.Pod.Spec.ReadinessGates, isTargetGate) {
-			return
+			return found
 		}
 		route := &e.in.Routes[at]
-		e.warn(nil, Field{Path: []string{"spec", "readinessGates"}}, fmt.Sprintf(
+		found.warn(nil, Field{Path: []string{"spec", "readinessGates"}}, fmt.Sprintf(
 			"the pod is an IP target of the %s of %s but has no readiness gate, so a rollout can stop old pods before new ones are registered; label the namespace %s=enabled",
 			route.Balancer, route.Field.object(), gateLabel(route)))
+		return found
 	},
 }
 

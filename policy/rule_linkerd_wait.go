@@ -12,11 +12,11 @@ var linkerdWait = rule{
 		Summary: "Linkerd's `proxy-wait-before-exit-seconds` is not a whole number, or ends before the app has drained. It does not count for a native sidecar.",
 		Remedy:  "Remove the annotation and let graceguard give the proxy its sleep, or raise it to the app's preStop + drain.",
 	},
-	hazard: hazard{MediumRisk, "a sidecar stops before the app"},
-	check: func(e *evaluation) {
-		text, found := e.in.Pod.Annotations[linkerdWaitKey]
-		if !found || isJob(e.in) {
-			return
+	hazard: Hazard{What: "a sidecar stops before the app"},
+	check: func(e *evaluation) (found findings) {
+		text, written := e.in.Pod.Annotations[linkerdWaitKey]
+		if !written || isJob(e.in) {
+			return found
 		}
 		proxy := e.named("linkerd-proxy")
 		native := e.linkerdNative()
@@ -24,17 +24,18 @@ var linkerdWait = rule{
 			native = strconv.FormatBool(proxy.list != "containers")
 		}
 		if native == "true" {
-			return
+			return found
 		}
 		switch wait, err := strconv.ParseUint(text, 10, 32); {
 		case err != nil:
-			e.report(ifClassic(native), proxy, podAnnotation(linkerdWaitKey), fmt.Sprintf("%s is %s, which Linkerd ignores; write whole seconds with no unit, such as %d",
+			found.add(ifClassic(native), proxy, podAnnotation(linkerdWaitKey), fmt.Sprintf("%s is %s, which Linkerd ignores; write whole seconds with no unit, such as %d",
 				linkerdWaitKey, quoted(text), roundUp(e.plan.appsEnd)))
 		// Once the proxy is in the pod, the wait is its hook, and sidecar-exits-early judges that.
 		case seconds(int64(wait)) < e.plan.appsEnd && (proxy == nil || proxy.role == Exempt):
-			e.report(ifClassic(native), proxy, podAnnotation(linkerdWaitKey), fmt.Sprintf("%s is %d, but a classic proxy must outlive the app's preStop + drain = %s; set %d or more, or remove it",
+			found.add(ifClassic(native), proxy, podAnnotation(linkerdWaitKey), fmt.Sprintf("%s is %d, but a classic proxy must outlive the app's preStop + drain = %s; set %d or more, or remove it",
 				linkerdWaitKey, wait, secs(e.plan.appsEnd), roundUp(e.plan.appsEnd)))
 		}
+		return found
 	},
 }
 

@@ -17,7 +17,8 @@ var misplacedAnnotation = rule{
 		Summary: "A `graceguard.io/` annotation stands on a Service, an Ingress, a route or another object in front of the pod, where it is not read.",
 		Remedy:  "Move it to the workload, its pod template or its namespace. For all the pods behind an ingress or gateway class, write a [ShutdownPolicy](policies.md).",
 	},
-	check: func(e *evaluation) {
+	forUnmanaged: true,
+	check: func(e *evaluation) (found findings) {
 		place := "the pod or its namespace"
 		if workload := &e.in.Workload; workload.Kind != "" {
 			place = workload.Kind + " " + workload.Name + ", its pod template or its namespace"
@@ -33,9 +34,10 @@ var misplacedAnnotation = rule{
 				}
 				if subject := quoted(field.key()) + " on " + field.object(); !said[subject] {
 					said[subject] = true
-					e.warn(nil, field, fmt.Sprintf("%s has no effect; put it on %s, or write a ShutdownPolicy", subject, place))
+					found.warn(nil, field, fmt.Sprintf("%s has no effect; put it on %s, or write a ShutdownPolicy", subject, place))
 				}
 			}
 		}
+		return found
 	},
 }

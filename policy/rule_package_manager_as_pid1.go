@@ -12,13 +12,14 @@ var packageManagerAsPID1 = rule{
 		Summary: "The container starts its app through npm, Yarn or pnpm. Depending on the image, these keep SIGTERM from the app, or exit before it has drained.",
 		Remedy:  "Start the app itself, as in `command: [node, server.js]`.",
 	},
-	hazard: hazard{HighRisk, "a package manager is PID 1"},
-	check: func(e *evaluation) {
+	hazard: Hazard{What: "a package manager is PID 1", Sure: true},
+	check: func(e *evaluation) (found findings) {
 		for c := range e.stoppedBySignal() {
-			if manager, found := runtimes.PackageManagerAsParent(c.spec); found {
-				e.warn(c, c.field(manager.Path...), fmt.Sprintf("container %s starts its app through %s, which %s; start node itself, so that the app can drain",
+			if manager, isParent := runtimes.PackageManagerAsParent(c.spec); isParent {
+				found.warn(c, c.field(manager.Path...), fmt.Sprintf("container %s starts its app through %s, which %s; start node itself, so that the app can drain",
 					c.spec.Name, manager.Name, manager.Fault))
 			}
 		}
+		return found
 	},
 }

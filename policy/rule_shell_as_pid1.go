@@ -13,12 +13,12 @@ var shellAsPID1 = rule{
 		Summary: "The container's command is a shell script with no `exec` and no `trap`. The shell gets SIGTERM and does not pass it on, so the app never drains.",
 		Remedy:  "Put `exec` before the app's command, or run the app without a shell.",
 	},
-	hazard: hazard{HighRisk, "a shell keeps the signal from the app"},
-	check: func(e *evaluation) {
+	hazard: Hazard{What: "a shell keeps the signal from the app", Sure: true},
+	check: func(e *evaluation) (found findings) {
 		spec := &e.in.Pod.Spec
 		for c := range e.stoppedBySignal() {
-			parent, found := runtimes.ShellAsParent(c.spec)
-			if !found {
+			parent, isShell := runtimes.ShellAsParent(c.spec)
+			if !isShell {
 				continue
 			}
 			doubt, effect := "", fmt.Sprintf("as PID 1 ignores SIGTERM, so the app is killed at grace %ds", e.grace())
@@ -30,9 +30,10 @@ var shellAsPID1 = rule{
 			} else if parent.SomeVersions {
 				doubt = ", unless this version of the shell execs its last command"
 			}
-			e.warn(c, c.field(parent.Path...), fmt.Sprintf("container %s runs under %s -c, which %s with no drain%s; put exec before the app's command",
+			found.warn(c, c.field(parent.Path...), fmt.Sprintf("container %s runs under %s -c, which %s with no drain%s; put exec before the app's command",
 				c.spec.Name, parent.Shell, effect, doubt))
 		}
+		return found
 	},
 }
 

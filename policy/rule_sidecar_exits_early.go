@@ -1,6 +1,9 @@
 package policy
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 var sidecarExitsEarly = rule{
 	Rule: Rule{
@@ -8,29 +11,35 @@ var sidecarExitsEarly = rule{
 		Summary: "A classic sidecar is signalled before the app has drained, which cuts the app off from its mesh or database. This never denies: another webhook may have added the sidecar.",
 		Remedy:  "Let graceguard inject the sidecar's sleep, lengthen its own, or make it a native sidecar.",
 	},
-	check: func(e *evaluation) {
+	check: func(e *evaluation) (found findings) {
 		for c := range e.withRole(Sidecar) {
 			if isJob(e.in) || e.isIstioPlaceholder(c) || !c.holdsLessThan(e.plan.appsEnd) && (c.hasHook || c.sleep == 0) {
 				continue
 			}
-			severity, fix := Warning, e.holdFix(c, roundUp(e.plan.appsEnd))
-			if e.plan.drainUnknown && e.appliesPlan() && c.sleep > 0 {
+			severity, fix := Warning, fmt.Sprintf("set lifecycle.preStop.sleep.seconds to %d", c.sleep)
+			switch {
+			case !c.hasHook && e.missingSeverity() == Info && (e.managed || !e.exitsEarlyAsGiven(c)):
+				severity, fix = Info, fmt.Sprintf("graceguard injects a sleep of %ds", c.sleep)
+			case !c.hasHook:
+			case e.plan.drainUnknown && e.managed && e.appliesPlan() && c.sleep > 0:
 				// No fixed sleep is safe while the app may use all of its grace.
-				fix = fmt.Sprintf("pods get %ds; remove the hook and graceguard injects that, or declare the app's drain", c.sleep)
-			}
-			if !c.hasHook {
-				severity, fix = e.missingSeverity(c.spec.Name), fmt.Sprintf("set lifecycle.preStop.sleep.seconds to %d", c.sleep)
-			}
-			if severity == Info && e.assumed && e.exitsEarlyAsWritten(c) {
-				severity = Warning
-			} else if severity == Info {
-				fix = fmt.Sprintf("graceguard injects a sleep of %ds", c.sleep)
+				fix = fmt.Sprintf("pods get %ds; remove its sleep and graceguard injects that, or declare the app's drain", c.sleep)
+			default:
+				fix = e.holdFix(c, max(c.sleep, roundUp(e.plan.appsEnd)))
 			}
 			if !c.hasHook && e.plan.drainUnknown && !e.onlyShips(c) {
 				fix += ", since an app whose drain is unknown may use all of its grace"
 			}
-			e.reportShortfall(e.plan.appsEnd-c.written.Hold, severity, c, c.hookField(), fmt.Sprintf("sidecar %s holds %s (%s) but must outlive the slowest app's preStop + drain = %s; %s",
+			finding := found.add(severity, c, c.hookField(), fmt.Sprintf("sidecar %s holds %s (%s) but must outlive the slowest app's preStop + drain = %s; %s",
 				c.spec.Name, secs(c.written.Hold), c.hookSource(), secs(e.plan.appsEnd), fix))
+			if finding.Shortfall = max(e.plan.appsEnd-c.written.Hold, 0); e.exitsEarlyAsGiven(c) {
+				finding.Hazard.What = "a sidecar stops before the app"
+			}
 		}
+		return found
 	},
+}
+
+func (e *evaluation) exitsEarlyAsGiven(c *container) bool {
+	return c.given.HoldExact && slices.ContainsFunc(e.containers, func(app container) bool { return app.role == App && c.given.Hold < app.endAsGiven() })
 }

@@ -2,13 +2,15 @@ package policy
 
 import "fmt"
 
+const sleepExceedsGraceID = "sleep-exceeds-grace"
+
 var sleepExceedsGrace = rule{
 	Rule: Rule{
-		ID: "sleep-exceeds-grace", Severity: Error,
+		ID: sleepExceedsGraceID, Severity: Error,
 		Summary: "A native sleep is longer than the grace period. The API server refuses that in every mode, and in a template before graceguard can raise the grace.",
 		Remedy:  "Set `terminationGracePeriodSeconds` to the number in the message, or remove the hook and let graceguard inject both.",
 	},
-	breaches: func(e *evaluation) (breaches []breach) {
+	breaches: func(e *evaluation, _ Origin) (breaches []breach) {
 		kind := refusedByAPIServer
 		// A Rollout is a custom resource: the API server refuses only the ReplicaSet that is made from it.
 		if e.in.Origin.isTemplate() && e.in.Workload.Kind == "Rollout" {
@@ -21,14 +23,15 @@ var sleepExceedsGrace = rule{
 		}
 		return breaches
 	},
-	check: func(e *evaluation) {
+	check: func(e *evaluation) (found findings) {
 		for i := range e.containers {
 			if c := &e.containers[i]; e.sleepsPastGrace(c) {
-				e.reportShortfall(seconds(c.nativeSleep()-e.givenGrace), e.severityOf(c.spec.Name, Warning), c, c.field("lifecycle", "preStop", "sleep", "seconds"),
+				found.add(e.severityOf(sleepExceedsGraceID, c.spec.Name, Warning), c, c.field("lifecycle", "preStop", "sleep", "seconds"),
 					fmt.Sprintf("container %s sleeps %ds, longer than terminationGracePeriodSeconds %d, which the API server refuses; set that to %d or more",
-						c.spec.Name, c.nativeSleep(), e.givenGrace, e.plan.grace))
+						c.spec.Name, c.nativeSleep(), e.givenGrace, e.plan.grace)).Shortfall = seconds(c.nativeSleep() - e.givenGrace)
 			}
 		}
+		return found
 	},
 }
 

@@ -14,11 +14,11 @@ var spotDeadline = rule{
 		Summary: "The pod's `nodeSelector` or required node affinity puts it on spot nodes, and its hook and drain take longer than a reclaimed node waits: 15s on GKE, 30s on AKS and 120s on EC2. The grace period does not extend that time.",
 		Remedy:  "Shorten the load balancer's delay or the drain, or run the workload on regular nodes. If your nodes wait longer, or you accept the loss, ignore this rule.",
 	},
-	hazard: hazard{MediumRisk, "the shutdown outlasts a spot node"},
-	check: func(e *evaluation) {
+	hazard: Hazard{What: "the shutdown outlasts a spot node"},
+	check: func(e *evaluation) (found findings) {
 		node, field := spotNodeOf(&e.in.Pod.Spec)
 		if node == nil {
-			return
+			return found
 		}
 		var slowest Container
 		for c := range e.withRole(App) {
@@ -28,7 +28,7 @@ var spotDeadline = rule{
 		}
 		hook, drain := slowest.Total.Duration, slowest.Wait+slowest.Drain.Duration
 		if hook < node.deadline && hook+drain <= node.deadline {
-			return
+			return found
 		}
 		sum, loss := fmt.Sprintf("preStop %s + drain %s = %s", secs(hook), secs(drain), secs(hook+drain)), "the drain is cut short"
 		if !slowest.Drain.Known {
@@ -42,7 +42,8 @@ var spotDeadline = rule{
 		if node.label == gkeSpotLabel && hook > autopilotSpotGrace {
 			message += fmt.Sprintf(" (Autopilot also lowers the grace period to %s, below this hook)", secs(autopilotSpotGrace))
 		}
-		e.warn(nil, field, message)
+		found.warn(nil, field, message)
+		return found
 	},
 }
 

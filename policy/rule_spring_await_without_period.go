@@ -12,16 +12,17 @@ var springAwaitWithoutPeriod = rule{
 		Summary: "A Spring executor has `await-termination` but no period, so it does not wait for its tasks at all.",
 		Remedy:  "Set `await-termination-period` too, and count it in the drain. If a file in the image sets it, ignore this rule.",
 	},
-	hazard: hazard{MediumRisk, "Spring does not wait for its tasks"},
-	check: func(e *evaluation) {
+	hazard: Hazard{What: "Spring does not wait for its tasks"},
+	check: func(e *evaluation) (found findings) {
 		for c := range e.withRole(App) {
 			spring := runtimes.ReadSpring(c.spec, "await")
 			for _, executor := range runtimes.SpringExecutors {
 				if place, awaits := spring.Is(executor.Await, "true"); awaits && !spring.Has(executor.Period) {
-					e.warn(c, c.field(place.Path...), fmt.Sprintf("%s of container %s is true (%s) but the spec sets no period, so its tasks get no time; set %s",
+					found.warn(c, c.field(place.Path...), fmt.Sprintf("%s of container %s is true (%s) but the spec sets no period, so its tasks get no time; set %s",
 						executor.Await, c.spec.Name, place.Source, executor.Period))
 				}
 			}
 		}
+		return found
 	},
 }

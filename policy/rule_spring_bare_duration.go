@@ -12,22 +12,24 @@ var springBareDuration = rule{
 		Summary: "A Spring Boot shutdown duration has no unit, so it is milliseconds. Numbers from 1000 up are taken as meant.",
 		Remedy:  "Add the unit, as in `30s`.",
 	},
-	hazard: hazard{MediumRisk, "a shutdown timeout has no unit"},
-	check: func(e *evaluation) {
+	hazard: Hazard{What: "a shutdown timeout has no unit"},
+	check: func(e *evaluation) (found findings) {
 		for c := range e.withRole(App) {
-			warnOfBareDuration(e, c, runtimes.ReadSpring(c.spec, "phase"), runtimes.SpringPhaseTimeout)
+			found = append(found, bareDuration(c, runtimes.ReadSpring(c.spec, "phase"), runtimes.SpringPhaseTimeout)...)
 			spring := runtimes.ReadSpring(c.spec, "await")
 			for _, executor := range runtimes.SpringExecutors {
-				warnOfBareDuration(e, c, spring, executor.Period)
+				found = append(found, bareDuration(c, spring, executor.Period)...)
 			}
 		}
+		return found
 	},
 }
 
-func warnOfBareDuration(e *evaluation, c *container, spring runtimes.Spring, property string) {
+func bareDuration(c *container, spring runtimes.Spring, property string) (found findings) {
 	if timeout, lacksUnit := spring.Duration(property); lacksUnit {
 		number := timeout.Duration.Milliseconds()
-		e.warn(c, c.field(timeout.Path...), fmt.Sprintf("%s of container %s is %d (%s), which Spring reads as milliseconds; write %ds",
+		found.warn(c, c.field(timeout.Path...), fmt.Sprintf("%s of container %s is %d (%s), which Spring reads as milliseconds; write %ds",
 			property, c.spec.Name, number, timeout.Source, number))
 	}
+	return found
 }

@@ -12,8 +12,8 @@ var springImmediateShutdown = rule{
 		Summary: "Spring Boot is told to drop the requests in flight at SIGTERM. A declared drain of 0 accepts that.",
 		Remedy:  "Set `server.shutdown` to `graceful`, the default from Spring Boot 3.4.",
 	},
-	hazard: hazard{HighRisk, "Spring Boot drops its requests"},
-	check: func(e *evaluation) {
+	hazard: Hazard{What: "Spring Boot drops its requests", Sure: true},
+	check: func(e *evaluation) (found findings) {
 		for c := range e.withRole(App) {
 			place, immediate := runtimes.ReadSpring(c.spec, "shutdown").Is(runtimes.SpringShutdown, "immediate")
 			if !immediate || c.declaredDrain.Known && c.drain.Duration == 0 {
@@ -23,8 +23,9 @@ var springImmediateShutdown = rule{
 			if c.drain.Known {
 				drain = ", not drained for " + sourced(c.drain)
 			}
-			e.warn(c, c.field(place.Path...), fmt.Sprintf("%s of container %s is immediate (%s), so requests are cut at SIGTERM%s; set it to graceful",
+			found.warn(c, c.field(place.Path...), fmt.Sprintf("%s of container %s is immediate (%s), so requests are cut at SIGTERM%s; set it to graceful",
 				runtimes.SpringShutdown, c.spec.Name, place.Source, drain))
 		}
+		return found
 	},
 }

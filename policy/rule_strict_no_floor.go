@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"time"
 
 	"graceguard.io/graceguard/internal/spec/annotation"
 )
@@ -10,24 +9,26 @@ import (
 var strictNoFloor = rule{
 	Rule: Rule{
 		ID: "strict-no-floor", Severity: Warning,
-		Summary: "A pod in a strict namespace lowers its margin or its buffer below the default. That is allowed, because only the numbers that the namespace or a ShutdownPolicy names are floors.",
-		Remedy:  "Annotate the namespace with `graceguard.io/margin` and `graceguard.io/buffer`, or remove the pod's annotation.",
+		Summary: "A number in a strict namespace is below the config file's, the default or a class policy's. graceguard raises it to that. It would deny a shortfall only against a floor that the namespace or a ShutdownPolicy names.",
+		Remedy:  "Remove the lower value. To allow it, or to deny what falls short, annotate the namespace with the floor that you want.",
 	},
-	check: func(e *evaluation) {
-		if e.settings.mode == annotation.Strict {
-			warnOfNoFloor(e, annotation.Margin, e.settings.margin, defaultMargin)
-			warnOfNoFloor(e, annotation.Buffer, e.settings.buffer, defaultBuffer)
+	check: func(e *evaluation) (found findings) {
+		if e.settings.mode != annotation.Strict {
+			return nil
 		}
+		warn := func(key string, n number) {
+			if n.first.Known && n.first.Duration < n.Duration && n.sure.Duration < n.Duration {
+				found.warn(nil, n.first.from.field(key), fmt.Sprintf("%s is %s, below the floor of %s, so graceguard uses the floor; remove the lower value, or annotate %s with the floor that it should have",
+					key, sourced(n.first.Value), sourced(n.Value), e.settings.namespace().label))
+			}
+		}
+		warn(annotation.DeregDelay, e.settings.dereg)
+		warn(annotation.Margin, e.settings.margin)
+		warn(annotation.Buffer, e.settings.buffer)
+		for c := range e.withRole(App) {
+			warn(annotation.DrainP99, c.declaredDrain)
+			break
+		}
+		return found
 	},
-}
-
-func warnOfNoFloor(e *evaluation, key string, own declared[time.Duration], fallback time.Duration) {
-	inherited := lookUp(nil, e.settings.between(policyLevel, configLevel), key, annotation.ParseDelay)
-	if inherited.from == nil {
-		inherited.value = fallback
-	}
-	if own.value < inherited.value {
-		e.warn(nil, own.from.field(key), fmt.Sprintf("%s on %s is %s, below the usual %s, and strict allows that because %s names no %s; annotate the namespace to make it a floor",
-			key, own.from.label, secs(own.value), sourced(valueOf(inherited)), e.settings.namespace().label, annotation.Short(key)))
-	}
 }

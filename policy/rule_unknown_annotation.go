@@ -14,60 +14,50 @@ var unknownAnnotation = rule{
 		Summary: "A `graceguard.io/` annotation has no effect: the key is unknown, it does not count where it stands, or `ignore` names a rule that does not exist.",
 		Remedy:  "Remove it, or use a known key. A namespace sets its mode with a label.",
 	},
-	check: func(e *evaluation) {
+	forUnmanaged: true,
+	check: func(e *evaluation) (found findings) {
 		for i := range e.settings.sources {
-			from := &e.settings.sources[i]
-			if from.own() || e.isJudged() {
-				warnOfUnknownKeys(e, from)
-				warnOfOverruledKeys(e, from)
+			if from := &e.settings.sources[i]; len(from.annotations) > 0 && (from.own() || e.isJudged()) {
+				found = slices.Concat(found, unknownKeys(from), e.overruledKeys(from))
 			}
 		}
-		warnOfUnknownRules(e)
+		return append(found, e.unknownRules()...)
 	},
 }
 
 var knownKeys = strings.ReplaceAll(strings.Join(annotation.Keys, ", "), annotation.Prefix, "")
 
-func warnOfUnknownKeys(e *evaluation, from *source) {
+func unknownKeys(from *source) (found findings) {
 	for _, key := range annotation.Unknown(from.annotations) {
 		if _, near := annotation.NearMiss(key); !near {
-			e.warn(nil, from.field(key), fmt.Sprintf("%s on %s has no effect; the keys are %s", quoted(key), from.label, knownKeys))
+			found.warn(nil, from.field(key), fmt.Sprintf("%s on %s has no effect; the keys are %s", quoted(key), from.label, knownKeys))
 		}
 	}
+	return found
 }
 
-func warnOfOverruledKeys(e *evaluation, from *source) {
-	strict := e.isJudged() && e.settings.mode == annotation.Strict
+func (e *evaluation) overruledKeys(from *source) (found findings) {
+	strict, traffic := e.isJudged() && e.settings.mode == annotation.Strict, e.settings.traffic.first()
 	for _, key := range [...]string{annotation.Mode, annotation.SkipContainers, annotation.Sidecars, annotation.Traffic} {
-		_, found := from.annotations[key]
-		switch {
-		case !found, key == annotation.Traffic && (e.settings.traffic.from == from || e.settings.traffic.value == strings.ToLower(from.annotations[key])):
+		switch text, written := from.annotations[key]; {
+		case !written, key == annotation.Traffic && (traffic.from == from || traffic.value == strings.ToLower(text)):
 		case key == annotation.Mode && !from.own():
-			e.warn(nil, from.field(key), fmt.Sprintf("%s on %s has no effect as an annotation; make it a label", key, from.label))
+			found.warn(nil, from.field(key), fmt.Sprintf("%s on %s has no effect as an annotation; make it a label", key, from.label))
 		case strict && (from.own() || key == annotation.SkipContainers):
-			e.warn(nil, from.field(key), fmt.Sprintf("%s on %s has no effect in a strict namespace; remove it", key, from.label))
+			found.warn(nil, from.field(key), fmt.Sprintf("%s on %s has no effect in a strict namespace; remove it", key, from.label))
 		}
 	}
+	return found
 }
 
-// ruleIDs is filled in at start, because the list of rules holds this rule too.
-var ruleIDs []string
-
-func init() {
-	// Only the check command applies these rules, since they read more than a pod and its routes.
-	ruleIDs = []string{"all-replicas-down", "misplaced-field", "no-disruption-budget", "template-not-found"}
-	for _, rule := range Rules() {
-		ruleIDs = append(ruleIDs, rule.ID)
-	}
-}
-
-func warnOfUnknownRules(e *evaluation) {
+func (e *evaluation) unknownRules() (found findings) {
 	const most = 8
 	ignore := e.settings.ignore
 	for _, id := range ignore.value[:min(len(ignore.value), most)] {
-		if e.isJudged() && !slices.Contains(ruleIDs, id) {
-			e.warn(nil, ignore.from.field(annotation.Ignore), fmt.Sprintf("%s on %s names %s, which is no rule's id, so it silences nothing; each warning ends with the id to use",
+		if !slices.ContainsFunc(e.rules, func(r *rule) bool { return r.ID == id }) {
+			found.warn(nil, ignore.from.field(annotation.Ignore), fmt.Sprintf("%s on %s names %s, which is no rule's id, so it silences nothing; each warning ends with the id to use",
 				annotation.Ignore, ignore.from.label, quoted(id)))
 		}
 	}
+	return found
 }

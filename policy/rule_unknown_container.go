@@ -14,12 +14,14 @@ var unknownContainer = rule{
 		Summary: "An annotation on the pod or its workload names a container that the pod does not have.",
 		Remedy:  "Correct the name. If another webhook adds the container later, silence this with `graceguard.io/ignore`.",
 	},
-	check: func(e *evaluation) {
+	check: func(e *evaluation) findings {
 		s := &e.settings
-		warnOfUnknownNames(e, s.sidecars.from, annotation.Sidecars, s.sidecars.value)
-		warnOfUnknownNames(e, s.skip.from, annotation.SkipContainers, s.skip.value)
-		warnOfUnknownNames(e, s.drains.from, annotation.DrainP99, namesIn(s.drains.value))
-		warnOfUnknownNames(e, s.hookSpans.from, annotation.HookDuration, namesIn(s.hookSpans.value))
+		sidecars, drains := s.sidecars.first(), s.drains.first()
+		return slices.Concat(
+			e.unknownNames(sidecars.from, annotation.Sidecars, sidecars.value),
+			e.unknownNames(s.skip.from, annotation.SkipContainers, s.skip.value),
+			e.unknownNames(drains.from, annotation.DrainP99, namesIn(drains.value)),
+			e.unknownNames(s.hookSpans.from, annotation.HookDuration, namesIn(s.hookSpans.value)))
 	},
 }
 
@@ -27,10 +29,10 @@ func namesIn[T comparable](values annotation.PerContainer[T]) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool { return name == "" })
 }
 
-// warnOfUnknownNames spares the namespace and the config file, whose names are for many pods.
-func warnOfUnknownNames(e *evaluation, from *source, key string, names []string) {
-	if from == nil || !from.own() || len(names) == 0 {
-		return
+// unknownNames spares the namespace and the config file, whose names are for many pods.
+func (e *evaluation) unknownNames(from *source, key string, names []string) (found findings) {
+	if !from.own() || len(names) == 0 {
+		return nil
 	}
 	present := make(map[string]bool, len(e.containers))
 	for i := range e.containers {
@@ -38,8 +40,9 @@ func warnOfUnknownNames(e *evaluation, from *source, key string, names []string)
 	}
 	for _, name := range names {
 		if !present[name] {
-			e.warn(nil, from.field(key), fmt.Sprintf("%s on %s names %s, but no container or native sidecar has that name; correct or remove it",
+			found.warn(nil, from.field(key), fmt.Sprintf("%s on %s names %s, but no container or native sidecar has that name; correct or remove it",
 				key, from.label, quoted(name)))
 		}
 	}
+	return found
 }

@@ -22,14 +22,14 @@ func (e *evaluation) hasOptedIn() bool {
 }
 
 func (e *evaluation) isAnnotated() bool {
-	return slices.ContainsFunc(e.settings.between(ownLevel, ownLevel), func(from source) bool { return carriesOurs(from.annotations) })
+	return slices.ContainsFunc(e.settings.own(), func(from source) bool { return carriesOurs(from.annotations) })
 }
 
 // isLongRunning counts a container's own restartPolicy too, which overrides the pod's.
 func (e *evaluation) isLongRunning() bool {
 	spec := &e.in.Pod.Spec
 	restarts := func(c corev1.Container) bool {
-		return !e.declaredOnly && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+		return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
 	}
 	return !isJob(e.in) && (spec.RestartPolicy == "" || spec.RestartPolicy == corev1.RestartPolicyAlways || slices.ContainsFunc(spec.Containers, restarts))
 }
@@ -49,17 +49,7 @@ func carriesOurs(annotations map[string]string) bool {
 
 func isJob(in *Input) bool { return in.Workload.Kind == "Job" || in.Workload.Kind == "CronJob" }
 
-func (o Origin) isTemplate() bool { return o == AppliedTemplate || o == OwnedTemplate }
-func (o Origin) isFinal() bool    { return o == FinalAppliedPod || o == FinalOwnedPod }
-
 // canDeny is the table of modes: where a value that is too small is refused.
 func canDeny(mode string, origin Origin) bool {
-	switch origin {
-	case OwnedTemplate:
-		return false
-	case OwnedPod, FinalOwnedPod:
-		return mode == annotation.Strict
-	default:
-		return mode == annotation.Enforce || mode == annotation.Strict
-	}
+	return mode == annotation.Strict && origin != OwnedTemplate || mode == annotation.Enforce && origin&Owned == 0
 }

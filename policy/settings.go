@@ -18,120 +18,120 @@ type settings struct {
 	room    [mostSources]source
 
 	mode                  string
-	dereg, margin, buffer declared[time.Duration]
-	// measuresDelay says that dereg-delay is auto. Then dereg is only the floor under strict,
-	// and unmeasuredDereg is the next source's value, which counts until there are enough samples.
-	measuresDelay   bool
-	unmeasuredDereg declared[time.Duration]
-	drains          declared[annotation.PerContainer[annotation.Measurable]]
-	// drainFloors are the least drains under strict.
-	drainFloors            declared[annotation.PerContainer[annotation.Measurable]]
-	hookSpans              declared[annotation.PerContainer[annotation.HookSpan]]
-	traffic                declared[string]
-	sidecars, skip, ignore declared[[]string]
-	bad                    []badValue
+	dereg, margin, buffer number
+	// unmeasuredDereg counts in place of auto until there are enough samples.
+	unmeasuredDereg amount
+	drains          values[annotation.PerContainer[annotation.Measurable]]
+	hookSpans       declared[annotation.PerContainer[annotation.HookSpan]]
+	traffic         values[string]
+	sidecars        values[[]string]
+	skip, ignore    declared[[]string]
+	witness         string
+	bad             []badValue
 }
 
-// between gives the sources from one level to another, both included.
-func (s *settings) between(first, last level) []source {
-	start := slices.IndexFunc(s.sources, func(from source) bool { return from.level >= first })
-	end := start
-	for end < len(s.sources) && s.sources[end].level <= last {
-		end++
-	}
-	return s.sources[start:end]
+func (s *settings) inherited() []source {
+	return s.sources[slices.IndexFunc(s.sources, func(from source) bool { return !from.own() }):]
 }
 
+func (s *settings) own() []source      { return s.sources[:len(s.sources)-len(s.inherited())] }
 func (s *settings) namespace() *source { return &s.sources[len(s.sources)-2] }
-
-// floors are the sources whose numbers a pod can't go below. There are none outside strict.
-func (s *settings) floors() []source {
-	if s.mode != annotation.Strict {
-		return nil
-	}
-	return s.between(policyLevel, namespaceLevel)
-}
 
 func (s *settings) read(in *Input) {
 	s.readMode(in)
-	s.readDereg()
-	s.margin = s.delay(annotation.Margin, defaultMargin)
-	s.buffer = s.delay(annotation.Buffer, defaultBuffer)
+	var room [mostSources]amount
+	delays := s.amounts(room[:0], annotation.DeregDelay, annotation.ParseDeregDelay, 0)
+	if s.dereg = s.resolve(delays); s.dereg.auto {
+		after := delays[slices.IndexFunc(delays, func(a amount) bool { return a.auto }):]
+		s.unmeasuredDereg = after[slices.IndexFunc(after, func(a amount) bool { return a.Known })]
+	}
+	s.margin = s.resolve(s.amounts(room[:0], annotation.Margin, parseFixedDelay, defaultMargin))
+	s.buffer = s.resolve(s.amounts(room[:0], annotation.Buffer, parseFixedDelay, defaultBuffer))
 	s.drains = lookUp(s, s.sources, annotation.DrainP99, annotation.ParseDrains)
-	s.drainFloors = lookUp(nil, s.floors(), annotation.DrainP99, annotation.ParseDrains)
-	s.hookSpans = lookUp(s, s.sources, annotation.HookDuration, annotation.ParseHookSpans)
-	s.ignore = lookUp(s, s.sources, annotation.Ignore, annotation.ParseNames)
+	s.hookSpans = lookUp(s, s.sources, annotation.HookDuration, annotation.ParseHookSpans).first()
+	s.ignore = lookUp(s, s.sources, annotation.Ignore, annotation.ParseNames).first()
+	s.witness = lookUp(s, s.sources, annotation.Witness, annotation.ParseWitness).first().value
 	s.traffic = lookUp(s, s.sources, annotation.Traffic, annotation.ParseTraffic)
 	if s.mode != annotation.Strict {
 		s.sidecars = lookUp(s, s.sources, annotation.Sidecars, annotation.ParseNames)
-		s.skip = lookUp(s, s.sources, annotation.SkipContainers, annotation.ParseNames)
+		s.skip = lookUp(s, s.sources, annotation.SkipContainers, annotation.ParseNames).first()
 		return
 	}
-	s.sidecars = lookUp(s, s.between(policyLevel, configLevel), annotation.Sidecars, annotation.ParseNames)
-	if s.traffic.value != annotation.Served {
-		if s.traffic = lookUp(nil, s.floors(), annotation.Traffic, annotation.ParseTraffic); s.traffic.from == nil {
-			s.traffic.value = annotation.Served
-		}
-	}
+	s.sidecars = lookUp(s, s.inherited(), annotation.Sidecars, annotation.ParseNames)
+	s.traffic = append(slices.DeleteFunc(s.traffic, func(d declared[string]) bool {
+		return d.value != annotation.Served && (!d.from.mayLoosen() || d.from.level == configLevel)
+	}), declared[string]{value: annotation.Served})
 }
 
-// readMode takes the namespace's mode from its label. In a strict namespace only a policy comes before that.
+// readMode takes the namespace's mode from its label. In a strict namespace only a policy that selects it comes before that.
 func (s *settings) readMode(in *Input) {
 	label, labelled := in.Namespace.Labels[annotation.Mode]
-	first := ownLevel
+	sources := s.sources[:len(s.sources)-2]
 	if label == annotation.Strict {
-		first = policyLevel
+		sources = sources[len(s.own()):]
 	}
-	mode := lookUp(s, s.between(first, policyLevel), annotation.Mode, annotation.ParseMode)
-	if mode.from == nil && !labelled {
-		mode = lookUp(s, s.between(configLevel, configLevel), annotation.Mode, annotation.ParseMode)
-	}
-	switch {
-	case mode.from != nil:
-		s.mode = mode.value
+	modes := slices.DeleteFunc(lookUp(s, sources, annotation.Mode, annotation.ParseMode), func(d declared[string]) bool {
+		return label == annotation.Strict && !d.from.mayLoosen()
+	})
+	byClass, lasting := modes.split()
+	switch s.mode = lasting.value; {
+	case s.mode != "":
 	case isLabelMode(label):
 		s.mode = label
-	default:
+	case labelled || in.Config.Defaults.Mode == "":
 		s.mode = annotation.Enforce
+	default:
+		s.mode, _ = annotation.ParseMode(in.Config.Defaults.Mode)
+	}
+	// A class policy's mode never denies, so its enforce only repairs, unless the pod is enforced without it too.
+	isLenient := func(d declared[string]) bool { return d.value != annotation.Enforce }
+	switch {
+	case len(byClass) == 0:
+	case isLenient(byClass[0]):
+		s.mode = byClass[0].value
+	case s.mode != annotation.Enforce || slices.ContainsFunc(byClass, isLenient):
+		s.mode = annotation.Repair
 	}
 }
 
 // isLabelMode takes exact values only, as the selectors of the webhook configurations do.
 func isLabelMode(label string) bool {
-	mode, err := annotation.ParseMode(label)
-	return label == annotation.Strict || err == nil && mode == label
+	switch label {
+	case annotation.Disabled, annotation.Audit, annotation.Repair, annotation.Enforce, annotation.Strict:
+		return true
+	}
+	return false
 }
 
-func (s *settings) readDereg() {
-	first := lookUp(s, s.sources, annotation.DeregDelay, annotation.ParseDeregDelay)
-	if s.measuresDelay = first.value.Auto; s.measuresDelay {
-		s.unmeasuredDereg = lookUp(nil, s.sources, annotation.DeregDelay, annotation.ParseDelay)
-	} else {
-		s.dereg = declared[time.Duration]{value: first.value.Duration, from: first.from}
-	}
-	s.dereg = s.floored(annotation.DeregDelay, s.dereg)
+func parseFixedDelay(text string) (annotation.Measurable, error) {
+	delay, err := annotation.ParseDelay(text)
+	return annotation.Measurable{Duration: delay}, err
 }
 
-func (s *settings) delay(key string, fallback time.Duration) declared[time.Duration] {
-	delay := lookUp(s, s.sources, key, annotation.ParseDelay)
-	if delay.from == nil {
-		delay.value = fallback
+// amounts appends what each source says of a key, and then the default.
+func (s *settings) amounts(list []amount, key string, parse func(string) (annotation.Measurable, error), fallback time.Duration) []amount {
+	for _, written := range lookUp(s, s.sources, key, parse) {
+		list = append(list, amountOf(written.value, written.from))
 	}
-	return s.floored(key, delay)
+	return append(list, byDefault(fallback))
 }
 
-func (s *settings) floored(key string, delay declared[time.Duration]) declared[time.Duration] {
-	if floor := lookUp(nil, s.floors(), key, annotation.ParseDelay); floor.value > delay.value {
-		return floor
+// drainOf takes a source's drain-p99 as a whole: one that leaves the container out hides the sources after it.
+// Only an app's drain can be unknown.
+func (s *settings) drainOf(c *container) number {
+	amounts := make([]amount, 0, mostSources)
+	for _, written := range s.drains {
+		if drain, found := pick(written.value, c); found {
+			amounts = append(amounts, amountOf(drain, written.from))
+		} else {
+			amounts = append(amounts, amount{from: written.from})
+		}
 	}
-	return delay
-}
-
-func valueOf(delay declared[time.Duration]) Value {
-	if delay.from == nil {
-		return Value{Duration: delay.value, Known: true, Source: sourceDefault}
+	drain := s.resolve(append(amounts, amount{}))
+	if !drain.Known && c.role != App {
+		drain.Value = byDefault(0).Value
 	}
-	return Value{Duration: delay.value, Known: true, Source: delay.from.label}
+	return drain
 }
 
 // pick returns a container's own value, or for an app the value that names no container.

@@ -14,6 +14,8 @@ type source struct {
 	kind, name  string
 	annotations map[string]string
 	values      *config.Defaults
+	// byClass and selectsNamespace are those of an [Override].
+	byClass, selectsNamespace bool
 }
 
 // level orders the sources, the strongest first.
@@ -34,22 +36,24 @@ const (
 	mostSources = 6
 )
 
-// appendSources lists a pod's sources, the strongest first. With declaredOnly it leaves out the learned ones.
-func appendSources(sources []source, in *Input, declaredOnly bool) []source {
+// appendSources lists a pod's sources, the strongest first.
+func appendSources(sources []source, in *Input) []source {
 	pod := "pod"
 	if in.Origin.isTemplate() {
 		pod = "pod template"
 	}
 	sources = append(sources, source{label: pod, annotations: in.Pod.Annotations})
 	workload := source{label: in.Workload.Kind + " " + in.Workload.Name, kind: in.Workload.Kind, name: in.Workload.Name, annotations: in.Workload.Annotations}
-	if len(in.Workload.LearnedAnnotations) > 0 && !declaredOnly {
-		sources = append(sources, source{label: jobTemplateOf + workload.label, kind: workload.kind, name: workload.name, annotations: in.Workload.LearnedAnnotations})
+	if len(in.Workload.JobAnnotations) > 0 {
+		sources = append(sources, source{label: jobTemplateOf + workload.label, kind: workload.kind, name: workload.name, annotations: in.Workload.JobAnnotations})
 	}
 	sources = append(sources, workload)
 	for i := range in.Policies {
-		if p := &in.Policies[i]; !p.Learned || !declaredOnly {
-			sources = append(sources, source{level: policyLevel, label: "ShutdownPolicy " + p.Name, kind: "ShutdownPolicy", name: p.Name, values: &p.Values})
-		}
+		p := &in.Policies[i]
+		sources = append(sources, source{
+			level: policyLevel, label: "ShutdownPolicy " + p.Name, kind: "ShutdownPolicy", name: p.Name,
+			values: &p.Values, byClass: p.ByClass, selectsNamespace: p.SelectsNamespace,
+		})
 	}
 	namespace := &in.Namespace
 	return append(sources,
@@ -59,7 +63,12 @@ func appendSources(sources []source, in *Input, declaredOnly bool) []source {
 
 const jobTemplateOf = "the jobTemplate of "
 
-func (s *source) own() bool { return s.level == ownLevel }
+// own and isByClass are false of nil, which stands for the default.
+func (s *source) own() bool       { return s != nil && s.level == ownLevel }
+func (s *source) isByClass() bool { return s != nil && s.byClass }
+
+// mayLoosen says whether the source has the last word in a strict namespace. Any other can only tighten it.
+func (s *source) mayLoosen() bool { return s == nil || s.level > policyLevel || s.selectsNamespace }
 
 // field locates a key in the source. For the config file it is where the pod would override it.
 func (s *source) field(key string) Field {
@@ -92,6 +101,8 @@ func (s *source) text(key string) (text string, found bool) {
 		text = s.values.Buffer
 	case annotation.Traffic:
 		text = s.values.Traffic
+	case annotation.Witness:
+		text = s.values.Witness
 	case annotation.Sidecars:
 		return strings.Join(s.values.Sidecars, ","), s.values.Sidecars != nil
 	case annotation.Ignore:
@@ -113,26 +124,41 @@ type badValue struct {
 	err       error
 }
 
-// lookUp returns the first readable value among sources, and notes the bad ones in s unless that is nil.
-// It reads past that value, because a bad one that is hidden today takes effect when the other is removed.
-func lookUp[T any](s *settings, sources []source, key string, parse func(string) (T, error)) declared[T] {
-	var first declared[T]
+// values are all that the sources give for one key, the strongest first.
+type values[T any] []declared[T]
+
+// lookUp reads a key in every source, and notes the bad values in s. A bad one that is hidden today
+// takes effect when the one before it is removed.
+func lookUp[T any](s *settings, sources []source, key string, parse func(string) (T, error)) (found values[T]) {
 	for i := range sources {
 		from := &sources[i]
-		// The config file and the policies were validated when they were loaded.
-		if first.from != nil && (s == nil || from.values != nil) {
+		text, written := from.text(key)
+		if !written {
 			continue
 		}
-		text, found := from.text(key)
-		if !found {
-			continue
-		}
-		switch value, err := parse(text); {
-		case err != nil && s != nil:
+		if value, err := parse(text); err != nil {
 			s.bad = append(s.bad, badValue{from: from, key: key, text: text, err: err})
-		case err == nil && first.from == nil:
-			first = declared[T]{value: value, from: from}
+		} else {
+			found = append(found, declared[T]{value: value, from: from})
 		}
 	}
-	return first
+	return found
+}
+
+// first is the value that counts. It is zero if there is none.
+func (v values[T]) first() declared[T] {
+	if len(v) == 0 {
+		return declared[T]{}
+	}
+	return v[0]
+}
+
+// split gives the values of the class policies that come first, and the value that counts without them.
+// A class policy comes and goes with a route, so a denial has to stand under each of these.
+func (v values[T]) split() (byClass values[T], lasting declared[T]) {
+	at := 0
+	for at < len(v) && v[at].from.isByClass() {
+		at++
+	}
+	return v[:at], v[at:].first()
 }

@@ -26,34 +26,35 @@ const (
 func (e *evaluation) needsHold() bool { return e.traffic == Served }
 
 func (e *evaluation) readTraffic() {
-	switch stated := e.settings.traffic.value; {
+	e.traffic = e.trafficUnder(e.settings.traffic.first().value, e.hasService() || slices.ContainsFunc(e.containers, func(c container) bool { return c.takesTraffic() }))
+	inSpec := slices.ContainsFunc(e.containers, func(c container) bool { return !c.roleMayChange && c.takesTraffic() })
+	byClass, lasting := e.settings.traffic.split()
+	e.holdCanDeny = e.trafficUnder(lasting.value, inSpec) == Served &&
+		!slices.ContainsFunc(byClass, func(d declared[string]) bool { return e.trafficUnder(d.value, inSpec) != Served })
+}
+
+// trafficUnder gives the traffic for a value of the traffic key, and for whether anything shows that requests arrive.
+func (e *evaluation) trafficUnder(stated string, hasSign bool) Traffic {
+	switch {
 	case isJob(e.in) || stated == annotation.None:
-		e.traffic = NoTraffic
-	case stated == annotation.Served || e.declaredOnly || e.authorAsksForHold():
-		e.traffic = Served
+		return NoTraffic
+	case stated == annotation.Served || e.authorAsksForHold():
+		return Served
+	case !hasSign && !e.in.Pod.Spec.HostNetwork:
+		return NoTraffic
+	case e.in.OnlyReplica:
+		return Sole
 	default:
-		e.readSignsOfTraffic()
+		return Served
 	}
 }
 
 func (e *evaluation) authorAsksForHold() bool {
-	return slices.ContainsFunc(e.settings.between(ownLevel, ownLevel), func(from source) bool {
+	return slices.ContainsFunc(e.settings.own(), func(from source) bool {
 		_, dereg := from.annotations[annotation.DeregDelay]
 		_, margin := from.annotations[annotation.Margin]
 		return dereg || margin
 	})
-}
-
-func (e *evaluation) readSignsOfTraffic() {
-	inSpec := e.in.Pod.Spec.HostNetwork || slices.ContainsFunc(e.containers, func(c container) bool { return c.takesTraffic() })
-	switch {
-	case !inSpec && !e.hasService():
-		e.traffic = NoTraffic
-	case e.in.OnlyReplica:
-		e.traffic = Sole
-	default:
-		e.traffic, e.holdIsLearned = Served, !inSpec
-	}
 }
 
 // takesTraffic leaves out the ports and probes of a proxy or a helper, which a worker's pod has too.
@@ -85,9 +86,10 @@ func (e *evaluation) hasService() bool {
 	})
 }
 
-// isExposed says that requests surely reach the pod. A declared port only suggests it.
+// isExposed says that requests surely reach the pod. A declared port or a probe only suggests it.
 func (e *evaluation) isExposed() bool {
-	return e.hasService() || e.in.Pod.Spec.HostNetwork || slices.ContainsFunc(e.containers, func(c container) bool {
+	stated := e.settings.traffic.first()
+	return e.hasService() || e.authorAsksForHold() || stated.from.own() && stated.value == annotation.Served || e.in.Pod.Spec.HostNetwork || slices.ContainsFunc(e.containers, func(c container) bool {
 		return slices.ContainsFunc(c.spec.Ports, func(port corev1.ContainerPort) bool {
 			return port.HostPort != 0 && !runtimes.IsTelemetryPort(port.Name)
 		})

@@ -84,7 +84,7 @@ func TestAPodThatNeedsNoHold(t *testing.T) {
 		"keeps its sidecar":      {template("drain-p99=20", 30, bare("app"), bare("cloud-sql-proxy")), "injected 30 app=0 cloud-sql-proxy=20"},
 		"a bad key":              {template("traffic=some", 30), "denied 30 app=0 !bad-value"},
 	}.run(t)
-	if first := inFleet(30, web).from(FinalOwnedPod); !Evaluate(first).Unprotected || Evaluate(first.with(alone)).Unprotected {
+	if first := inFleet(30, web).from(Owned | FinalPod); !Evaluate(first).Unprotected || Evaluate(first.with(alone)).Unprotected {
 		t.Error("a sole pod must turn unprotected once its workload is scaled up, and not before")
 	}
 }
@@ -96,16 +96,16 @@ func TestADenialNeedsADeclaredNumber(t *testing.T) {
 	cases{
 		"none":                {labelled(""), raised},
 		"auto is no number":   {labelled("drain-p99=auto; dereg-delay=auto"), raised},
-		"not even in strict":  {labelled("").within("strict", "").from(FinalOwnedPod), "ok 8 app=2 ~hold-too-short ~grace-too-short"},
+		"not even in strict":  {labelled("").within("strict", "").from(Owned | FinalPod), "ok 8 app=2 ~hold-too-short ~grace-too-short"},
 		"a delay":             {labelled("dereg-delay=0"), denied},
 		"a drain":             {labelled("drain-p99=0"), denied},
 		"a margin":            {labelled("margin=5"), denied},
 		"a buffer":            {labelled("buffer=5"), denied},
 		"the config file":     {labelled("").with(func(in *Input) { in.Config.Defaults.Margin = "5" }), denied},
 		"only a Service":      {inFleet(20, sleeping("app", 2)).behindService("80"), "injected 53 app=35 ~hold-too-short ~grace-too-short"},
-		"a Service, too late": {inFleet(30).behindService("80").from(FinalAppliedPod), "ok 30 app=0 ~hook-missing ~grace-too-short"},
+		"a Service, too late": {inFleet(30).behindService("80").from(FinalPod), "ok 30 app=0 ~hook-missing ~grace-too-short"},
 		"a scale-up":          {inFleet(60, short).after(inFleet(60, short).with(alone)), "injected 93 app=35 ~hold-too-short"},
-		"a new port":          {inFleet(60, short).after(inFleet(60, sleeping("app", 2))), "injected 93 app=35 ~hold-too-short"},
+		"a new port":          {inFleet(60, short).after(inFleet(60, sleeping("app", 2))), "denied 60 app=2 !hold-too-short"},
 	}.run(t)
 }
 
@@ -146,5 +146,5 @@ func TestWhichContainerIsTheApp(t *testing.T) {
 func TestAContainersRestartPolicyMakesItLongRunning(t *testing.T) {
 	in := inFleet(10, web).from(AppliedPod)
 	in.Pod.Spec.RestartPolicy, in.Pod.Spec.Containers[0].RestartPolicy = corev1.RestartPolicyNever, new(corev1.ContainerRestartPolicyAlways)
-	cases{"managed, and never denied": {in, "injected 45 app=35 ~grace-too-short"}}.run(t)
+	cases{"managed": {in, "denied 10 app=0 !grace-too-short"}}.run(t)
 }

@@ -17,7 +17,7 @@ type window struct {
 // window gives the time that a container really gets. Nothing is raised for a pod that has not opted in.
 func (e *evaluation) window(c *container) window {
 	w := window{grace: e.grace(), preStop: e.timeline(c).Total.Duration, wait: c.wait}
-	if e.assumed {
+	if !e.managed {
 		w.grace, w.preStop = e.givenGrace, c.given.Total
 	}
 	return w
@@ -33,6 +33,43 @@ func (w window) String() string {
 	return sum + " = " + secs(w.left())
 }
 
+// graceHazard rates the grace period of the pod as it is given, with no sleep that graceguard would add.
+func (e *evaluation) graceHazard() (hazard Hazard) {
+	for i := range e.containers {
+		switch c := &e.containers[i]; {
+		case c.role == Exempt:
+		case e.hookOutlastsGrace(c) && c.sureWait > 0:
+			return Hazard{What: "the app's own wait outlasts the grace period", Sure: true}
+		case e.hookOutlastsGrace(c):
+			return Hazard{What: "the hook outlasts the grace period", Sure: true}
+		case e.graceIsShortAsGiven(c):
+			hazard.What = "the grace period is too short"
+		}
+	}
+	return hazard
+}
+
+// hookOutlastsGrace counts the time that the hook and the app's own wait surely take, and not a time-out that may never be reached.
+func (e *evaluation) hookOutlastsGrace(c *container) bool {
+	sure := c.given.Least + c.sureWait
+	return sure > 0 && sure >= seconds(e.givenGrace)
+}
+
+func (c *container) endAsGiven() time.Duration { return c.given.Total + c.wait + c.drain.Duration }
+
+func (e *evaluation) graceIsShortAsGiven(c *container) bool {
+	switch end := c.endAsGiven(); {
+	case (c.drain.Source == sourceAppTimeout || c.given.Bounded) && !e.settings.buffer.isDeclared:
+		// An app's own timeout and a hook's limit are upper bounds, and need no default buffer on top.
+		return seconds(e.givenGrace) < end
+	case e.hasDeclaredNumber():
+		return (end > 0 || c.role == App) && e.givenGrace < e.graceFor(end)
+	default:
+		// Against numbers that nobody declared, one second is no shortfall.
+		return end > 0 && e.givenGrace < e.graceFor(end)-1
+	}
+}
+
 // ownTimeoutIsCut says that a container's drain is its own shutdown timeout, and that SIGKILL comes during it.
 func (e *evaluation) ownTimeoutIsCut(c *container) bool {
 	left := e.window(c).left()
@@ -40,25 +77,25 @@ func (e *evaluation) ownTimeoutIsCut(c *container) bool {
 }
 
 // judgeTimeout warns of a runtime's shutdown timeout that cuts the drain, or that SIGKILL comes before.
-func (e *evaluation) judgeTimeout(c *container, timeout runtimes.Timeout) {
+func (e *evaluation) judgeTimeout(c *container, timeout runtimes.Timeout) (found findings) {
 	drain, source := c.drain, timeout.Source
 	if timeout.IsDefault {
 		// A longer measured drain shows that something out of sight has changed the default.
-		drain, source = c.declaredDrain, "the default, unless a file in the image sets it"
+		drain, source = c.declaredDrain.Value, "the default, unless a file in the image sets it"
 	}
 	var problem string
 	var shortfall time.Duration
 	switch window := e.window(c); {
 	case !timeout.Found:
-		return
+		return nil
 	case window.left() == 0 && c.drain.Source == sourceAppTimeout:
-		return // grace-too-short says that no time is left at all
+		return nil // grace-too-short says that no time is left at all
 	case timeout.Duration < drain.Duration && drain.Source != sourceAppTimeout:
 		problem = fmt.Sprintf("below drain %s, so it cuts requests; set it to %ds or more", sourced(drain), roundUp(drain.Duration))
 	case timeout.Duration > window.left() && !timeout.IsDefault:
 		fix := fmt.Sprintf("set %s to %s", annotation.DrainP99, secs(timeout.Duration))
-		if e.assumed || !e.mayChange() {
-			fix = fmt.Sprintf("set terminationGracePeriodSeconds to %d", e.graceFor(window.preStop+window.wait+timeout.Duration))
+		if !e.managed || !e.mayChange() {
+			fix = fmt.Sprintf("set terminationGracePeriodSeconds to %d", max(e.plan.grace, e.graceFor(window.preStop+window.wait+timeout.Duration)))
 		}
 		if most := window.left().Truncate(time.Second); most > 0 && most >= c.declaredDrain.Duration {
 			fix = fmt.Sprintf("lower it to %s or %s", secs(most), fix)
@@ -66,7 +103,8 @@ func (e *evaluation) judgeTimeout(c *container, timeout runtimes.Timeout) {
 		shortfall = timeout.Duration - window.left()
 		problem = fmt.Sprintf("above %s, so SIGKILL comes first; %s", window, fix)
 	default:
-		return
+		return nil
 	}
-	e.reportShortfall(shortfall, Warning, c, c.field(timeout.Path...), fmt.Sprintf("%s of container %s is %s (%s), %s", timeout.Setting, c.spec.Name, secs(timeout.Duration), source, problem))
+	found.warn(c, c.field(timeout.Path...), fmt.Sprintf("%s of container %s is %s (%s), %s", timeout.Setting, c.spec.Name, secs(timeout.Duration), source, problem)).Shortfall = shortfall
+	return found
 }

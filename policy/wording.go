@@ -10,11 +10,12 @@ import (
 // secs writes a duration as 35s or 1.5s.
 func secs(d time.Duration) string { return annotation.Seconds(d) }
 
-// holdSum writes the first inequality's right side, with the sources.
-func (e *evaluation) holdSum(dereg Value) string {
-	margin := valueOf(e.settings.margin)
+// sumOf writes the first inequality's right side, with the sources.
+func sumOf(dereg, margin Value) string {
 	return "dereg-delay " + sourced(dereg) + " + margin " + sourced(margin) + " = " + secs(dereg.Duration+margin.Duration)
 }
+
+func (e *evaluation) holdSum() string { return sumOf(e.dereg, e.settings.margin.Value) }
 
 // quoted keeps a user's text to one short line.
 func quoted(text string) string {

@@ -3,6 +3,8 @@ package webhook
 import (
 	"fmt"
 	"net/http"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,14 +42,40 @@ type status struct {
 
 var allowed = answer{Allowed: true}
 
-// answerFor allows or denies as the result says, with its warnings.
-func answerFor(result *policy.Result) answer {
+// answerFor allows or denies as the result says, with its warnings. name is that of a pod which has no workload.
+func answerFor(in *policy.Input, result *policy.Result, name string) answer {
 	a := answer{Allowed: result.Verdict != policy.Denied, Warnings: lines(result, policy.Warning, "graceguard: ", warningBudget)}
-	if !a.Allowed {
-		message := strings.Join(lines(result, policy.Error, "", denialBudget), "\n")
-		a.Status = &status{Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: message}
+	if a.Allowed {
+		return a
 	}
+	subject := "Pod " + path.Join(in.Namespace.Name, name)
+	if in.Workload.Kind != "" {
+		subject = in.Workload.Kind + " " + path.Join(in.Namespace.Name, in.Workload.Name)
+	}
+	message := lines(result, policy.Error, "", denialBudget)
+	message[0] = subject + ": " + message[0]
+	if slices.ContainsFunc(result.Findings, func(f policy.Finding) bool { return f.Severity == policy.Error && f.Shortfall > 0 }) {
+		message = append(message, wouldInject(result))
+	}
+	if in.Config.HelpURL != "" {
+		message = append(message, "For help, see "+in.Config.HelpURL)
+	}
+	a.Status = &status{Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: strings.Join(message, "\n")}
 	return a
+}
+
+func wouldInject(result *policy.Result) string {
+	var sleep int64
+	for i, seconds := range result.Plan.SleepSeconds {
+		if result.Containers[i].Role == policy.App {
+			sleep = max(sleep, seconds)
+		}
+	}
+	numbers := fmt.Sprintf("%s %d", graceField, result.Plan.GraceSeconds)
+	if sleep > 0 {
+		numbers = fmt.Sprintf("a preStop sleep of %ds and %s", sleep, numbers)
+	}
+	return "graceguard would inject " + numbers + ", but does not overrule what a manifest says."
 }
 
 func lines(result *policy.Result, severity policy.Severity, prefix string, budget int) []string {

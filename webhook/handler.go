@@ -145,13 +145,14 @@ func (h *handler) conclude(r *request, in *policy.Input, result *policy.Result, 
 			rules = append(rules, finding.Rule)
 		}
 	}
-	a := answerFor(result)
+	name := cmp.Or(r.Object.Metadata.Name, r.Object.Metadata.GenerateName)
+	a := answerFor(in, result, name)
 	if result.Verdict == policy.Skipped {
 		return a
 	}
 	a.logged = []any{
 		"webhook", h.name, "verdict", string(result.Verdict), "mode", string(result.Mode), "kind", kind,
-		"namespace", r.Namespace, "name", cmp.Or(r.Object.Metadata.Name, r.Object.Metadata.GenerateName), "owner", ownerOf(r, in),
+		"namespace", r.Namespace, "name", name, "owner", ownerOf(r, in),
 		"graceSeconds", result.GraceSeconds, "rules", rules, "dryRun", r.DryRun,
 	}
 	return a

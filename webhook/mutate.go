@@ -19,11 +19,13 @@ func (h *handler) mutate(ctx context.Context, r *request) (answer, error) {
 	}
 	in, _, err := h.cluster.Input(ctx, gather.Pod(r.Object.Pod(), false))
 	h.countStale(err)
-	in.Reinvoked = r.isReinvocation()
+	if r.isReinvocation() {
+		in.Origin = in.Origin.At(policy.ReinvokedPod)
+	}
 	result := h.evaluatePod(ctx, &in)
 	// Another webhook may still mend the pod, or its namespace may no longer be strict. The validator has the last word.
 	if doubt, _ := errors.AsType[gather.Doubt](err); result.Verdict == policy.Denied &&
-		(!mustDenyNow(in.Pod, &result) || doubt.Namespace && in.Origin == policy.OwnedPod) {
+		(!mustDenyNow(in.Pod, &result) || doubt.Namespace && in.Origin&policy.Owned != 0) {
 		return allowed, nil
 	}
 	a := h.conclude(r, &in, &result, "Pod")

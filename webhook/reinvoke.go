@@ -37,7 +37,7 @@ func sleepWouldBeDropped(ctx context.Context, configurations registrationclient.
 	emptied := func(c corev1.Container) bool {
 		return c.Lifecycle != nil && c.Lifecycle.PreStop != nil && *c.Lifecycle.PreStop == corev1.LifecycleHandler{}
 	}
-	if !in.Reinvoked || !slices.ContainsFunc(in.Pod.Spec.Containers, emptied) || configurations == nil {
+	if in.Origin != in.Origin.At(policy.ReinvokedPod) || !slices.ContainsFunc(in.Pod.Spec.Containers, emptied) || configurations == nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)

@@ -47,11 +47,14 @@ func isStrict(in *policy.Input) bool {
 func (h *handler) validatePod(ctx context.Context, r *request) (answer, error) {
 	subject := gather.Pod(r.Object.Pod(), true)
 	in, _, err := h.cluster.Input(ctx, subject)
-	if in.Origin == policy.FinalOwnedPod && !isStrict(&in) {
+	if in.Origin&policy.Owned != 0 && !isStrict(&in) {
 		// The API server sends a controller's pod only from a strict namespace, so the cache has yet to hear of the label.
 		in, _, err = h.cluster.InputWithLiveNamespace(ctx, subject)
 	}
-	in.Reinvoked = r.isReinvocation()
+	if !r.isReinvocation() {
+		// A record that the client sent proves nothing.
+		delete(in.Pod.Annotations, annotation.Applied)
+	}
 	result := h.evaluatePod(ctx, &in)
 	if doubt, _ := errors.AsType[gather.Doubt](err); doubt.Namespace && !isStrict(&in) && result.Mode != policy.Enforce {
 		// Without a verdict, the API server admits a pod that is not enforced, unless its namespace has become strict.
@@ -77,13 +80,9 @@ func (h *handler) validateWorkload(ctx context.Context, r *request, kind workloa
 			return allowed, err
 		}
 	}
-	if previous := in.Previous; previous != nil {
-		// The garbage collector orphans a workload by an update, which must pass.
-		if previous.Origin == policy.OwnedTemplate {
-			in.Origin = policy.OwnedTemplate
-		}
-		// A workload that is scaled up begins to need a hold. That must not count as a new shortfall and stop the scaling.
-		previous.OnlyReplica = previous.OnlyReplica && in.OnlyReplica
+	// The garbage collector orphans a workload by an update, which must pass.
+	if in.Previous != nil && in.Previous.Origin == policy.OwnedTemplate {
+		in.Origin = policy.OwnedTemplate
 	}
 	result := policy.Evaluate(*in)
 	if result.Verdict == policy.Denied && r.OldObject != nil && kind.History != "" {
@@ -108,19 +107,11 @@ func (h *handler) workloadInput(ctx context.Context, r *request, kind workload.K
 	if err := errors.Join(templateErr, traitsErr); err != nil {
 		return nil, withoutValue(err)
 	}
-	// A template that is borrowed from another kind than a Deployment only ever gets warnings, so that an upgrade refuses no Rollout.
-	lender, borrows := o.Spec.WorkloadRef.Target()
-	warnOnly := borrows && lender.Kind != workload.Deployment.Kind
-	if borrows && o.Spec.WorkloadRef.Name != "" {
+	if lender, borrows := o.Spec.WorkloadRef.Target(); borrows && o.Spec.WorkloadRef.Name != "" {
 		var err error
-		switch template, err = h.cluster.Template(ctx, lender, r.Namespace, o.Spec.WorkloadRef.Name); {
-		case err == nil:
-		case apierrors.IsNotFound(err):
+		if template, err = h.cluster.Template(ctx, lender, r.Namespace, o.Spec.WorkloadRef.Name); apierrors.IsNotFound(err) {
 			return nil, nil
-		case warnOnly:
-			h.countStale(err)
-			return nil, nil
-		default:
+		} else if err != nil {
 			return nil, fmt.Errorf("reading the workloadRef: %w", err)
 		}
 	}
@@ -128,9 +119,6 @@ func (h *handler) workloadInput(ctx context.Context, r *request, kind workload.K
 		return nil, nil
 	}
 	in, _, err := h.cluster.Input(ctx, gather.Subject{Kind: kind.Kind, Object: new(o.Metadata.Typed()), Traits: traits, Pod: template})
-	if warnOnly {
-		in.Origin = policy.OwnedTemplate
-	}
 	if err := h.unlessDecisive(&in, err); err != nil {
 		return nil, err
 	}

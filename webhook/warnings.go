@@ -19,7 +19,7 @@ const graceField = "terminationGracePeriodSeconds"
 // reapplyWarnings is for a bare pod in which graceguard changes a value that its author wrote. A second
 // kubectl apply tries to put that value back, and the API server refuses any such change to a pod.
 func reapplyWarnings(r *request, in *policy.Input, result *policy.Result) (warnings []string) {
-	if in.Origin != policy.AppliedPod {
+	if in.Origin&policy.Owned != 0 {
 		return nil
 	}
 	var raised []string
@@ -67,6 +67,6 @@ func optOutWarnings(in *policy.Input, result *policy.Result) []string {
 }
 
 func hasSettings(in *policy.Input) bool {
-	return slices.ContainsFunc([]map[string]string{in.Pod.Annotations, in.Workload.Annotations, in.Workload.LearnedAnnotations},
+	return slices.ContainsFunc([]map[string]string{in.Pod.Annotations, in.Workload.Annotations, in.Workload.JobAnnotations},
 		func(annotations map[string]string) bool { return len(annotation.Own(annotations)) > 0 })
 }

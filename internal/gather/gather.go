@@ -66,27 +66,37 @@ func Input(ctx context.Context, r Reader, defaults config.Config, s Subject) (po
 		return in, v1alpha1.WorkloadReference{}
 	}
 	reference := v1alpha1.WorkloadReference{Kind: kind, Name: top.Name, UID: top.UID}
-	in.Workload = policy.Object{Kind: kind, Name: top.Name, Annotations: top.Annotations, LearnedAnnotations: traits.OwnedAnnotations}
+	in.Workload = policy.Object{Kind: kind, Name: top.Name, Annotations: top.Annotations, JobAnnotations: traits.OwnedAnnotations}
 	in.OnlyReplica = traits.OnlyReplica
 	in.Profile = index.profile(in.Namespace.Name, reference)
 	return in, reference
 }
 
 func (s Subject) origin() policy.Origin {
-	switch owned := metav1.GetControllerOfNoCopy(s.Object) != nil; {
-	case s.Final && (owned || s.Kind != ""):
-		return policy.FinalOwnedPod
-	case s.Final:
-		return policy.FinalAppliedPod
-	case s.Kind == "" && owned:
-		return policy.OwnedPod
-	case s.Kind == "":
-		return policy.AppliedPod
-	case owned:
-		return policy.OwnedTemplate
-	default:
-		return policy.AppliedTemplate
+	var origin policy.Origin
+	if metav1.GetControllerOfNoCopy(s.Object) != nil || s.Final && s.Kind != "" {
+		origin = policy.Owned
 	}
+	switch {
+	case s.Final:
+		return origin.At(policy.FinalPod)
+	case s.Kind == "":
+		return origin.At(policy.AppliedPod)
+	default:
+		return origin.At(policy.AppliedTemplate)
+	}
+}
+
+// Planned is the policy's verdict. Even a pod that is skipped gets its plan, its roles and its drains, for a report.
+func Planned(in policy.Input) policy.Result {
+	result := policy.Evaluate(in)
+	if result.Verdict != policy.Skipped {
+		return result
+	}
+	in.Origin = policy.Owned | policy.RunningPod
+	planned := policy.Preview(in)
+	planned.Verdict, planned.Mode, planned.Findings, planned.Silenced = result.Verdict, result.Mode, result.Findings, nil
+	return planned
 }
 
 // highestOwner follows controller references upwards. It stops at an owner whose kind does not make its child's kind,

@@ -55,8 +55,8 @@ func (l *Live) Declared(ctx context.Context, pod *corev1.Pod, kind string, owner
 		}
 	}
 	in, _ := Input(ctx, l, l.config, s)
-	in.Running, in.PlanSkipped = true, true
-	return policy.Evaluate(in)
+	in.Origin = in.Origin.At(policy.RunningPod)
+	return Planned(in)
 }
 
 // Namespace implements [Reader].

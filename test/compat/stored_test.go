@@ -1,7 +1,9 @@
+// Package compat proves that what the release stored still opens whole.
 package compat
 
 import (
 	"encoding/json"
+	"os"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -19,6 +21,13 @@ import (
 
 // The released binary wrote testdata/pod.json as a webhook, and testdata/drainprofile.json as observe, on a real
 // API server with a simulated kubelet. Both are what kubectl printed. Never regenerate them.
+
+func read(t *testing.T, path string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	expect.NoError(t, err)
+	return content
+}
 
 func TestReleasedRecordOpensWhole(t *testing.T) {
 	var pod corev1.Pod

@@ -47,7 +47,7 @@ func failures(t *testing.T, rule policy.Rule) ([]check.Finding, []string) {
 	t.Helper()
 	findings, lines := judge(t, rule, "fail.yaml")
 	findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Rule != rule.ID })
-	if !slices.ContainsFunc(findings, func(f check.Finding) bool { return f.Severity != policy.Info }) {
+	if !slices.ContainsFunc(findings, func(f check.Finding) bool { return f.Severity != policy.Info || rule.Severity == policy.Info }) {
 		t.Fatalf("the failing fixture of %s does not fail it", rule.ID)
 	}
 	return findings, lines
@@ -69,7 +69,7 @@ func compareWithFile(t *testing.T, path, got string) {
 var kebabCase = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)+$`)
 
 func TestEveryRule(t *testing.T) {
-	for _, rule := range check.Rules() {
+	for _, rule := range policy.Rules() {
 		t.Run(rule.ID, func(t *testing.T) {
 			if !kebabCase.MatchString(rule.ID) || rule.Summary == "" || rule.Remedy == "" {
 				t.Errorf("want a kebab-case id, a summary and a remedy: %+v", rule)
@@ -107,7 +107,7 @@ func TestEveryFixtureHasOneRule(t *testing.T) {
 	for _, entry := range entries {
 		fixtures = append(fixtures, entry.Name())
 	}
-	for _, rule := range check.Rules() {
+	for _, rule := range policy.Rules() {
 		ids = append(ids, rule.ID)
 	}
 	slices.Sort(ids)
@@ -130,9 +130,9 @@ To silence a rule's warnings, list its id in the annotation ~graceguard.io/ignor
 
 func TestReference(t *testing.T) {
 	var table, entries strings.Builder
-	for _, rule := range check.Rules() {
+	for _, rule := range policy.Rules() {
 		appliedBy := "the webhook and `check`"
-		if slices.Contains(check.OwnRules(), rule) {
+		if rule.CheckOnly {
 			appliedBy = "`check`"
 		}
 		findings, _ := failures(t, rule)

@@ -15,7 +15,6 @@ import (
 
 	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/internal/spec/workload"
-	"graceguard.io/graceguard/policy"
 )
 
 // view is what the workloads of one scope can see. An input may define an object twice, as a file for production and
@@ -122,7 +121,7 @@ func (v *view) join(workloads []*manifest.Object, chosen choice) []*Subject {
 
 // outcome is what two definitions must agree on: the verdict, and the numbers that admission or fix would write.
 func outcome(s *Subject) string {
-	result := policy.Evaluate(s.Input)
+	result := s.Evaluate()
 	return fmt.Sprint(result.Mode, result.Verdict, result.GraceSeconds, result.Plan)
 }
 

@@ -120,8 +120,8 @@ func (t *totals) add(w *Workload, unprotectedPods int) {
 	t.Workloads++
 	t.Unprotected += unprotectedPods
 	count(&t.Unprotected, w.Unprotected)
-	count(&t.High, w.Risk == policy.HighRisk)
-	count(&t.Medium, w.Risk == policy.MediumRisk)
+	count(&t.High, w.Risk == HighRisk)
+	count(&t.Medium, w.Risk == MediumRisk)
 	count(&t.Denied, w.Verdict == policy.Denied)
 	count(&t.Injected, w.Verdict == policy.Injected)
 }

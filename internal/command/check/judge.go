@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"graceguard.io/graceguard/internal/gather"
 	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/policy"
@@ -81,11 +82,11 @@ func (s *Subject) judge() Workload {
 		w.add(s, s.templateNotFound())
 		return w
 	}
-	result := s.evaluate()
-	w.result, w.today, w.switchedOff, w.excluded = result, result.Written, s.switchedOff(result), s.Input.Excluded
+	result, assumed := s.evaluate()
+	w.result, w.today, w.switchedOff, w.excluded = result, result.Given, s.switchedOff(result), s.Input.Excluded
 	w.Mode, w.Verdict, w.GraceSeconds = result.Mode, result.Verdict, new(result.GraceSeconds)
-	w.Traffic, w.Risk, w.RiskReason = result.Traffic, result.Risk, result.RiskReason
-	w.Assumed, w.Unprotected = result.Assumed, s.isRunning() && !result.Assumed && result.Unprotected
+	w.Risk, w.RiskReason = s.risk()
+	w.Traffic, w.Assumed, w.Unprotected = result.Traffic, assumed, s.isRunning() && result.Unprotected
 	if result.Mode == policy.Audit {
 		w.VerdictIfEnforced = s.verdictIfEnforced()
 	}
@@ -97,23 +98,31 @@ func (s *Subject) judge() Workload {
 			w.add(s, finding)
 		}
 	}
-	w.result.Findings, w.result.Record = nil, "" // A report of thousands of workloads should not hold these as well.
+	w.result.Findings, w.result.Silenced, w.result.Record = nil, nil, "" // A report of thousands of workloads should not hold these as well.
 	slices.SortStableFunc(w.Findings, func(a, b Finding) int {
 		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
 	})
 	return w
 }
 
-func (s *Subject) evaluate() policy.Result {
-	in := s.Input
-	in.PlanSkipped = true
-	result := policy.Evaluate(in)
-	if result.Assumed && s.isRunning() {
-		// A pod that has not opted in lacks nothing. The report shows what it would get if it were created again.
-		in, _ = s.input(false)
-		result = policy.Evaluate(in)
-	}
+// Evaluate gives the subject's verdict and plan. With Options.All, one that has not opted in is judged as if it had.
+func (s *Subject) Evaluate() policy.Result {
+	result, _ := s.evaluate()
 	return result
+}
+
+func (s *Subject) evaluate() (result policy.Result, assumed bool) {
+	in := s.Input
+	if s.all.All && in.Pod != nil && !s.runsOnce() && policy.Evaluate(in).Mode == "" {
+		if s.isRunning() {
+			// A pod that has not opted in lacks nothing. The report shows what it would get if it were created again.
+			in.Origin = in.Origin.At(policy.AppliedPod)
+		}
+		if result = policy.Preview(in); result.Verdict != policy.Skipped {
+			return result, true
+		}
+	}
+	return gather.Planned(s.Input), false
 }
 
 // verdictIfEnforced sets the mode on the pod, because that overrides whichever source chose audit.

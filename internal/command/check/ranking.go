@@ -28,11 +28,11 @@ func exposureOf(routes []policy.Route) (most exposure) {
 
 // riskOrder and trafficOrder put the worst last. A workload that could not be judged has neither, and ranks lowest.
 var (
-	riskOrder    = []policy.Risk{policy.NoRisk, policy.MediumRisk, policy.HighRisk}
+	riskOrder    = []Risk{NoRisk, MediumRisk, HighRisk}
 	trafficOrder = []policy.Traffic{policy.NoTraffic, policy.Sole, policy.Served}
 )
 
-func compareRisks(a, b policy.Risk) int {
+func compareRisks(a, b Risk) int {
 	return slices.Index(riskOrder, a) - slices.Index(riskOrder, b)
 }
 
@@ -109,7 +109,7 @@ type sighting struct {
 // groupByRule puts errors before warnings, and leaves information out.
 func groupByRule(workloads []*Workload) (groups []ruleGroup) {
 	for _, severity := range []policy.Severity{policy.Error, policy.Warning} {
-		for _, rule := range Rules() {
+		for _, rule := range policy.Rules() {
 			group, positions := ruleGroup{severity: severity, rule: rule.ID}, map[string]int{}
 			for _, w := range workloads {
 				group.add(w, positions)

@@ -51,7 +51,7 @@ type Workload struct {
 	VerdictIfEnforced policy.Verdict `json:"verdictIfEnforced,omitempty"`
 	// Traffic and Risk are empty only if the pod template is not in the input.
 	Traffic    policy.Traffic `json:"traffic,omitempty"`
-	Risk       policy.Risk    `json:"risk,omitempty"`
+	Risk       Risk           `json:"risk,omitempty"`
 	RiskReason string         `json:"riskReason,omitempty"`
 	// Assumed says that it has not opted in, and is judged only because of Options.All.
 	Assumed bool `json:"assumed,omitempty"`
@@ -69,7 +69,7 @@ type Workload struct {
 
 	result policy.Result
 	// today has the numbers that Risk is about: those of the worst running pod, or else of the template.
-	today    policy.Written
+	today    policy.Given
 	owner    Identity
 	exposure exposure
 	pods     int

@@ -7,12 +7,6 @@ import (
 	"graceguard.io/graceguard/policy"
 )
 
-var allReplicasDown = policy.Rule{
-	ID: "all-replicas-down", Severity: policy.Warning,
-	Summary: "The update strategy may stop every replica before a new one is ready. No hook can save requests that have nowhere to go. A workload that gets no requests, or that is meant to have only one pod at a time, is left alone.",
-	Remedy:  "Use a rolling update with `maxUnavailable` below the number of replicas, such as 0 with `maxSurge: 1`.",
-}
-
 func (s *Subject) allReplicasDown() []policy.Finding {
 	const recreateStopsAll = "strategy Recreate stops every replica before it starts a new one; use RollingUpdate"
 	const surge = "set maxUnavailable to 0 and maxSurge to 1 or more"

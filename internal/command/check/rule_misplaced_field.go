@@ -11,12 +11,6 @@ import (
 	"graceguard.io/graceguard/policy"
 )
 
-var misplacedField = policy.Rule{
-	ID: "misplaced-field", Severity: policy.Warning,
-	Summary: "A hook or a grace period is misspelled or indented to the wrong level. kubectl refuses such a field, but Helm and other clients drop it, and the pod runs without it.",
-	Remedy:  "Put `terminationGracePeriodSeconds` in the pod's spec, beside `containers`, and `preStop` in a container's `lifecycle`.",
-}
-
 // homes says where each field that times a shutdown belongs.
 var homes = []struct{ field, place string }{
 	{graceField, "the pod's spec, beside containers"},
@@ -37,7 +31,7 @@ func (s *Subject) misplacedFields() (findings []policy.Finding) {
 			key := node.Children[i].Key
 			if advice := adviseOnKey(key, own); advice != "" {
 				findings = append(findings, policy.Finding{
-					Rule: misplacedField.ID, Severity: policy.Warning, Message: fmt.Sprintf("%s has no effect here; %s", key, advice),
+					Rule: misplacedField, Severity: policy.Warning, Message: fmt.Sprintf("%s has no effect here; %s", key, advice),
 					Field: policy.Field{Kind: s.Holder.Kind, Name: s.Holder.Metadata.Name, Path: append(slices.Clone(path), key)},
 				})
 			}

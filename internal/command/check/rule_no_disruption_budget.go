@@ -10,18 +10,14 @@ import (
 	"graceguard.io/graceguard/policy"
 )
 
-var noDisruptionBudget = policy.Rule{
-	ID: "no-disruption-budget", Severity: policy.Warning,
-	Summary: "No PodDisruptionBudget in the input selects the pods of a workload with several replicas, so node drains may evict them all at once. A single replica is left alone: its budget would either block drains or do nothing. So is a workload that gets no requests.",
-	Remedy:  "Add a PodDisruptionBudget with `maxUnavailable: 1` and the workload's selector, or check its file together with the workload.",
-}
-
 func (s *Subject) noDisruptionBudget() []policy.Finding {
 	if s.replicas().most < 2 || s.all.budgets.covers(s.id.namespace, s.Input.Pod.Labels) {
 		return nil
 	}
-	return []policy.Finding{s.warning(noDisruptionBudget, []string{"spec", "replicas"},
-		"no PodDisruptionBudget in the input selects these pods, so node drains may evict them all at once; add one with maxUnavailable: 1")}
+	finding := s.warning(noDisruptionBudget, []string{"spec", "replicas"},
+		"no PodDisruptionBudget selects these pods, so node drains may evict them all at once; add one with maxUnavailable: 1")
+	finding.Severity = policy.Info
+	return []policy.Finding{finding}
 }
 
 // budgetIndex files each selector under one label that it needs, so that a pod is not tried against every budget.

@@ -7,13 +7,13 @@ import (
 	"graceguard.io/graceguard/policy"
 )
 
-// OwnRules lists the rules that the webhook lacks, since they read more than a pod and its routes.
-func OwnRules() []policy.Rule {
-	return []policy.Rule{allReplicasDown, misplacedField, noDisruptionBudget, templateNotFound}
-}
-
-// Rules lists every rule that a Report can name.
-func Rules() []policy.Rule { return append(policy.Rules(), OwnRules()...) }
+// These rules are in the policy's list, and are applied here, since they read more than a pod and its routes.
+const (
+	allReplicasDown    = "all-replicas-down"
+	misplacedField     = "misplaced-field"
+	noDisruptionBudget = "no-disruption-budget"
+	templateNotFound   = "template-not-found"
+)
 
 func (s *Subject) workloadFindings(result policy.Result) []policy.Finding {
 	if result.Verdict == policy.Skipped {
@@ -27,9 +27,15 @@ func (s *Subject) workloadFindings(result policy.Result) []policy.Finding {
 	return slices.DeleteFunc(findings, func(f policy.Finding) bool { return result.Ignores(f.Rule) })
 }
 
-func (s *Subject) warning(rule policy.Rule, path []string, format string, args ...any) policy.Finding {
+func (s *Subject) warning(rule string, path []string, format string, args ...any) policy.Finding {
 	return policy.Finding{
-		Rule: rule.ID, Severity: policy.Warning, Message: fmt.Sprintf(format, args...),
+		Rule: rule, Severity: policy.Warning, Message: fmt.Sprintf(format, args...),
 		Field: policy.Field{Kind: s.id.kind, Name: s.id.name, Path: path},
 	}
+}
+
+func (s *Subject) templateNotFound() policy.Finding {
+	ref := s.spec.WorkloadRef
+	return s.warning(templateNotFound, []string{"spec", "workloadRef"},
+		"the pod template is in %s %s, which is not in the input; check the two together", ref.Kind, ref.Name)
 }

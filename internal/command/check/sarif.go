@@ -90,7 +90,7 @@ func (r Report) SARIF(version string) SARIF {
 	run := sarifRun{Results: []sarifResult{}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Version = "graceguard", version
-	for _, rule := range Rules() {
+	for _, rule := range policy.Rules() {
 		described := sarifRule{ID: rule.ID, ShortDescription: sarifText{rule.ID}, FullDescription: sarifText{rule.Summary}, Help: sarifText{rule.Remedy}}
 		described.Default.Level = sarifLevels[rule.Severity]
 		driver.Rules = append(driver.Rules, described)

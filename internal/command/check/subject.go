@@ -181,7 +181,9 @@ func (s *Subject) input(running bool) (policy.Input, v1alpha1.WorkloadReference)
 		subject.Kind = s.id.kind
 	}
 	in, top := gather.Input(context.Background(), s.all.reader, s.all.Config, subject)
-	in.Running, in.AssumeManaged = running, s.all.All && !s.runsOnce()
+	if running {
+		in.Origin = in.Origin.At(policy.RunningPod)
+	}
 	in.ConfigMaps, in.Excluded = s.Input.ConfigMaps, slices.Contains(s.all.Installation.ExcludedNamespaces, s.id.namespace)
 	if s.all.Mode != "" {
 		in.Namespace.Labels = withMode(in.Namespace.Labels, s.all.Mode)

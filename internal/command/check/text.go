@@ -23,7 +23,7 @@ var styles = map[string]text.Style{
 	string(policy.Denied): text.Bold + ";" + text.Red, string(policy.Injected): text.Bold + ";" + text.Cyan,
 	string(policy.OK): text.Bold + ";" + text.Green, unprotected: text.Bold + ";" + text.Yellow, string(policy.Skipped): text.Faint,
 	string(policy.Error): text.Red, string(policy.Warning): text.Yellow, string(policy.Info): text.Faint,
-	string(policy.HighRisk): text.Red, string(policy.MediumRisk): text.Yellow,
+	string(HighRisk): text.Red, string(MediumRisk): text.Yellow,
 }
 
 type terminal struct {

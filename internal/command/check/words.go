@@ -174,7 +174,7 @@ func (r Report) titles(matches func(*Workload) bool) (titles []string) {
 
 func (r Report) unmanagedHint() string {
 	hint := "Workloads that have not opted in are skipped; --all judges them too."
-	if risky := r.titles(func(w *Workload) bool { return w.Mode == "" && w.Risk == policy.HighRisk }); len(risky) > 0 {
+	if risky := r.titles(func(w *Workload) bool { return w.Mode == "" && w.Risk == HighRisk }); len(risky) > 0 {
 		hint += fmt.Sprintf(" The risk is high for %d of them.", len(risky))
 	}
 	return hint

@@ -83,7 +83,7 @@ func harm(before, after *check.Subject, isBase bool) string {
 	if isBase {
 		return ""
 	}
-	own := policy.Evaluate(before.Input)
+	own := before.Evaluate()
 	for i, c := range after.Input.Pod.Spec.Containers {
 		if sleepOf(c) <= sleepOf(before.Input.Pod.Spec.Containers[i]) {
 			continue
@@ -131,7 +131,7 @@ func harmOfSleep(before, after *check.Subject, own policy.Result, container int)
 		return "the overlay needs no hold"
 	}
 	pod := after.Input.Pod
-	if need := max(policy.Evaluate(after.Input).Plan.GraceSeconds, graceThatKeepsWindow(own, pod)); need > writtenGrace(pod) {
+	if need := max(after.Evaluate().Plan.GraceSeconds, graceThatKeepsWindow(own, pod)); need > writtenGrace(pod) {
 		return fmt.Sprintf("its grace period of %ds would have to be %ds", writtenGrace(pod), need)
 	}
 	// A workload's own numbers may bring a warning too, but it has them already wherever the webhook runs.
@@ -145,8 +145,8 @@ func harmOfSleep(before, after *check.Subject, own policy.Result, container int)
 
 // newFinding is the message of a finding of one severity that a subject has, and that was absent or milder before.
 func newFinding(before, after *check.Subject, severity policy.Severity) string {
-	had := policy.Evaluate(before.Input).Findings
-	for _, finding := range policy.Evaluate(after.Input).Findings {
+	had := before.Evaluate().Findings
+	for _, finding := range after.Evaluate().Findings {
 		if finding.Severity == severity && !slices.ContainsFunc(had, func(old policy.Finding) bool {
 			return (old.Severity == severity || old.Severity == policy.Error) && old.Rule == finding.Rule && old.Container == finding.Container
 		}) {

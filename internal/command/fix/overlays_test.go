@@ -122,7 +122,7 @@ func TestNoOverlayIsWorseOff(t *testing.T) {
 			t.Fatalf("a second run changes %+v", second.Files[0].Changes)
 		}
 		for i, was := range before {
-			own, old, now := policy.Evaluate(was.Input), was.Input.Pod, after[i].Input.Pod
+			own, old, now := was.Evaluate(), was.Input.Pod, after[i].Input.Pod
 			if own.Verdict != policy.Denied && policy.Evaluate(after[i].Input).Verdict == policy.Denied {
 				t.Fatalf("overlay %d is denied", i)
 			}

@@ -28,7 +28,7 @@ func settingsOf(before, s *check.Subject) (settings []setting) {
 	if s.Owner != nil || s.Input.Pod == nil {
 		return nil
 	}
-	result := policy.Evaluate(s.Input)
+	result := s.Evaluate()
 	// A number derived from a misread annotation would be wrong, and would stay in the file.
 	if result.Verdict == policy.Skipped || slices.ContainsFunc(result.Findings, isOwnBadValue) {
 		return nil
@@ -45,7 +45,7 @@ func settingsOf(before, s *check.Subject) (settings []setting) {
 	// The API server refuses a sleep above the grace period, even in a container that the policy skips.
 	grace := max(result.Plan.GraceSeconds, longestSleep(s.Input.Pod))
 	if isEdited(before, s) {
-		grace = max(grace, graceThatKeepsWindow(policy.Evaluate(before.Input), s.Input.Pod))
+		grace = max(grace, graceThatKeepsWindow(before.Evaluate(), s.Input.Pod))
 	}
 	// Without a known drain, one second more only satisfies the strict inequality.
 	trifle := grace == writtenGrace(s.Input.Pod)+1 && len(settings) == 0 && !isEdited(before, s) && result.Verdict != policy.Denied &&

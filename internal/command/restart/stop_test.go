@@ -23,7 +23,7 @@ func runningPod(name, drain string, containers ...string) corev1.Pod {
 }
 
 func judgeRunning(pod *corev1.Pod) policy.Result {
-	return policy.Evaluate(policy.Input{Pod: &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, Origin: policy.FinalOwnedPod, Running: true, PlanSkipped: true})
+	return policy.Preview(policy.Input{Pod: &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, Origin: policy.Owned | policy.RunningPod})
 }
 
 func TestAnOldPodGetsTheTimeThatItsHooksWouldHaveGivenIt(t *testing.T) {

@@ -67,7 +67,7 @@ func TestOrderAndValues(t *testing.T) {
 		"other": "priority: 2, match: {ingressClasses: [alb], gatewayClasses: [internal]}, values: {margin: 1s}",
 	})
 	want := []policy.Override{
-		{Name: "class", Values: config.Defaults{Margin: "9s"}, Learned: true},
+		{Name: "class", Values: config.Defaults{Margin: "9s"}, ByClass: true},
 		{Name: "a", Values: config.Defaults{Mode: "audit"}},
 		{Name: "b", Values: config.Defaults{DeregDelay: "30", DrainP99: "12s, worker=auto", Sidecars: []string{}}},
 	}

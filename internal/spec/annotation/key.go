@@ -24,13 +24,14 @@ const (
 	SkipContainers = Prefix + "skip-containers"
 	HookDuration   = Prefix + "hook-duration"
 	Ignore         = Prefix + "ignore"
+	Witness        = Prefix + "witness"
 )
 
 // Applied is the key that the webhook writes.
 const Applied = Prefix + "applied"
 
 // Keys lists the keys that people write.
-var Keys = []string{DeregDelay, DrainP99, Margin, Buffer, Mode, Traffic, Sidecars, SkipContainers, HookDuration, Ignore}
+var Keys = []string{DeregDelay, DrainP99, Margin, Buffer, Mode, Traffic, Sidecars, SkipContainers, HookDuration, Ignore, Witness}
 
 // Short is a key without the prefix.
 func Short(key string) string { return strings.TrimPrefix(key, Prefix) }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -18,21 +19,25 @@ const (
 	Strict   = "strict"
 )
 
-// The values of the traffic key. Auto is also a value of dereg-delay and drain-p99.
+// The values of the keys traffic and witness. Auto is also a value of dereg-delay and drain-p99.
 const (
 	Auto   = "auto"
 	Served = "served"
 	None   = "none"
+	Always = "always"
 )
 
 // ParseTraffic reads the traffic key.
-func ParseTraffic(text string) (string, error) {
-	switch traffic := strings.ToLower(strings.TrimSpace(text)); traffic {
-	case Auto, Served, None:
-		return traffic, nil
-	default:
-		return "", errors.New("write auto, served or none")
+func ParseTraffic(text string) (string, error) { return parseWord(text, Auto, Served, None) }
+
+// ParseWitness reads the witness key.
+func ParseWitness(text string) (string, error) { return parseWord(text, Auto, Always) }
+
+func parseWord(text string, words ...string) (string, error) {
+	if word := strings.ToLower(strings.TrimSpace(text)); slices.Contains(words, word) {
+		return word, nil
 	}
+	return "", fmt.Errorf("write %s or %s", strings.Join(words[:len(words)-1], ", "), words[len(words)-1])
 }
 
 // SourceAppTimeout is the source of a drain that was read from the app's own settings, and that nobody declared.
@@ -43,14 +48,11 @@ const MinSamples = 5
 
 // ParseMode reads a mode from anywhere but the namespace label.
 func ParseMode(text string) (string, error) {
-	switch mode := strings.ToLower(strings.TrimSpace(text)); mode {
-	case Disabled, Audit, Repair, Enforce:
-		return mode, nil
-	case Strict:
-		return "", errors.New("strict is set only by the namespace label " + Mode + "; write disabled, audit, repair or enforce")
-	default:
-		return "", errors.New("write disabled, audit, repair or enforce")
+	mode, err := parseWord(text, Disabled, Audit, Repair, Enforce)
+	if strings.EqualFold(strings.TrimSpace(text), Strict) {
+		err = fmt.Errorf("strict is set only by the namespace label %s; %w", Mode, err)
 	}
+	return mode, err
 }
 
 // ParseNames reads a list of container names or rule ids. An empty list is a value: it overrides the next source.

@@ -18,7 +18,7 @@ func (e *evaluator) call(s state, c *syntax.CallExpr) outcome {
 	case !s.reached:
 		return outcome{}
 	case len(argv) == 0 && !onlyComputes(c) && e.hasSideEffects(c):
-		return e.step(s) // an assignment has the exit status of its last substitution
+		return mayFail(s) // an assignment has the exit status of its last substitution
 	case len(argv) == 0:
 		return succeeds(s)
 	}
@@ -118,7 +118,7 @@ func (e *evaluator) builtin(s state, argv []string) outcome {
 		return e.trap(s, args)
 	case "cd", "umask":
 		e.changedFolder = e.changedFolder || name == "cd"
-		return e.step(s)
+		return mayFail(s)
 	case "type":
 		return mayFail(s)
 	case ".", "source":

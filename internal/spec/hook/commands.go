@@ -36,11 +36,9 @@ func (e *evaluator) command(s state, command syntax.Command) outcome {
 			return e.errexit(e.doubleBrackets(e.mayStopAtUnset(s), c.X))
 		}
 	case *syntax.ArithmCmd:
-		if e.learns() {
-			return e.errexit(e.count(s, c.X))
-		}
+		return e.errexit(e.count(s, c.X))
 	case *syntax.LetClause:
-		if len(c.Exprs) == 1 && e.learns() {
+		if len(c.Exprs) == 1 {
 			return e.errexit(e.count(s, c.Exprs[0]))
 		}
 	case *syntax.FuncDecl:
@@ -68,7 +66,7 @@ func (e *evaluator) branch(s state, c *syntax.IfClause) outcome {
 	if c == nil {
 		return succeeds(s)
 	}
-	test := e.ask(s, c.Cond)
+	test := e.condition(s, c.Cond...)
 	o := e.statements(test.ok, c.Then)
 	return o.or(e.branch(test.failed, c.Else))
 }

@@ -6,7 +6,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// This file follows the ways in which bash counts the rounds of a loop. All of it is learned.
+// This file follows the ways in which bash counts the rounds of a loop.
 
 var comparisons = map[syntax.BinAritOperator]string{
 	syntax.Lss: "-lt", syntax.Leq: "-le", syntax.Gtr: "-gt", syntax.Geq: "-ge", syntax.Eql: "-eq", syntax.Neq: "-ne",
@@ -83,7 +83,7 @@ func (e *evaluator) doubleBrackets(s state, expression syntax.TestExpr) outcome 
 	}
 	left, leftOK := x.X.(*syntax.Word)
 	right, rightOK := x.Y.(*syntax.Word)
-	if !leftOK || !rightOK || x.Op < syntax.TsEql || x.Op > syntax.TsGtr || !e.learns() {
+	if !leftOK || !rightOK || x.Op < syntax.TsEql || x.Op > syntax.TsGtr {
 		return mayFail(s)
 	}
 	_, a := e.text(s, left)

@@ -23,12 +23,8 @@ type evaluator struct {
 	jobs        []span
 	frame
 
-	// stepsSucceed leaves out the paths on which a step fails, unless an if or a loop is asking whether it does.
-	stepsSucceed, metFallibleStep bool
-	asking                        int
-
-	// learning is set in the learned reading. couldLearn says that it would differ from the declared one.
-	learning, couldLearn bool
+	// byName is set once the evaluator has relied on knowing what a server's own program does.
+	byName bool
 	// compared counts the comparisons of two known numbers, which show that a loop has a counter.
 	compared int
 
@@ -40,10 +36,10 @@ type evaluator struct {
 	caveat, remedy       string
 }
 
-// learns says whether knowledge that must not deny a pod may be used. Call it last, once that knowledge is found to apply.
-func (e *evaluator) learns() bool {
-	e.couldLearn = true
-	return e.learning
+// stopByName follows a program that, going by its name, stops the app.
+func (e *evaluator) stopByName(s state) state {
+	e.byName = true
+	return s.stopped()
 }
 
 // frame describes the shell process that the evaluator is following.
@@ -68,19 +64,6 @@ func (e *evaluator) exit(o outcome) outcome {
 func (e *evaluator) giveUp(s state) outcome {
 	e.hasEffect = true
 	return e.exit(mayFail(s.disturbed().unbounded()))
-}
-
-// stepMayFail says whether to follow the failure of a step, which is a command that the hook's author expects to succeed.
-func (e *evaluator) stepMayFail() bool {
-	e.metFallibleStep = true
-	return !e.stepsSucceed || e.asking > 0
-}
-
-func (e *evaluator) step(s state) outcome {
-	if e.stepMayFail() {
-		return mayFail(s)
-	}
-	return succeeds(s)
 }
 
 func (e *evaluator) broken(s state, defect string) outcome {
@@ -119,13 +102,6 @@ func (e *evaluator) condition(s state, list ...*syntax.Stmt) outcome {
 	o := e.statements(s, list)
 	e.tested = was
 	return o
-}
-
-// ask follows the condition of an if or a loop.
-func (e *evaluator) ask(s state, list []*syntax.Stmt) outcome {
-	e.asking++
-	defer func() { e.asking-- }()
-	return e.condition(s, list...)
 }
 
 func (e *evaluator) statement(s state, statement *syntax.Stmt) outcome {

@@ -44,7 +44,7 @@ func (e *evaluator) whileLoop(s state, c *syntax.WhileClause) outcome {
 	return e.rounds(s, func(s state) (again, left state) {
 		inLoop := e.inLoop
 		e.inLoop = false // a break in the condition is not followed
-		test := e.ask(s, c.Cond)
+		test := e.condition(s, c.Cond...)
 		e.inLoop = inLoop
 		if c.Until {
 			test = outcome{test.failed, test.ok}
@@ -62,7 +62,7 @@ func (e *evaluator) rounds(s state, step func(state) (again, left state)) outcom
 		again, left := step(s)
 		ended = ended.or(left)
 		// A loop that polls may end in any round, and its counter still limits it.
-		if maps.Equal(again.names, s.names) || left.reached && again.reached && (e.compared == compared || !e.learns()) {
+		if maps.Equal(again.names, s.names) || left.reached && again.reached && e.compared == compared {
 			again.now.longest = s.now.longest // the pause between two polls is no limit
 			return mayFail(ended.or(e.anyRounds(again, step)))
 		}
@@ -72,7 +72,7 @@ func (e *evaluator) rounds(s state, step func(state) (again, left state)) outcom
 }
 
 func (e *evaluator) forLoop(s state, c *syntax.ForClause) outcome {
-	if loop, ok := c.Loop.(*syntax.CStyleLoop); ok && e.learns() {
+	if loop, ok := c.Loop.(*syntax.CStyleLoop); ok {
 		return e.countingLoop(s, loop, c.Do)
 	}
 	loop, ok := c.Loop.(*syntax.WordIter)

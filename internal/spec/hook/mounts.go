@@ -17,7 +17,7 @@ type mountedFile struct {
 	executable bool
 }
 
-// mounted finds the ConfigMap key behind a path. Only the learned reading sees one.
+// mounted finds the ConfigMap key behind a path.
 func (e *evaluator) mounted(file string) (mountedFile, bool) {
 	if len(e.timer.configMaps) == 0 || e.timer.pod == nil || isHidden(file) {
 		return mountedFile{}, false
@@ -40,7 +40,8 @@ func (e *evaluator) mounted(file string) (mountedFile, bool) {
 		return mountedFile{}, false
 	}
 	found, ok := e.timer.fileIn(&e.timer.pod.Volumes[volume], inside)
-	return found, ok && e.learns()
+	e.hasEffect = e.hasEffect || ok // the ConfigMap may change, so no sleep may take the place of its script
+	return found, ok
 }
 
 func (t *Timer) fileIn(volume *corev1.Volume, name string) (file mountedFile, found bool) {

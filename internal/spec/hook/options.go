@@ -33,7 +33,7 @@ func (e *evaluator) setLongOption(s state, name, value string) state {
 	if name != "pipefail" {
 		return e.setOption(s, longOptions[name], value)
 	}
-	if !e.bash && e.stepMayFail() {
+	if !e.bash {
 		e.exit(fails(s)) // dash has no pipefail, and exits
 	}
 	return s.with(name, value)

@@ -23,7 +23,7 @@ func (e *evaluator) redirected(s state, statement *syntax.Stmt) outcome {
 		switch op := redirect.Op; {
 		case op == syntax.Hdoc || op == syntax.DashHdoc || op == syntax.WordHdoc:
 		case target == "/dev/null" || target == "/dev/stdout" || target == "/dev/stderr":
-		case (target == "/proc/1/fd/1" || target == "/proc/1/fd/2") && e.learns(): // the container's log
+		case target == "/proc/1/fd/1" || target == "/proc/1/fd/2": // the container's log
 		case op == syntax.DplOut && (target == "1" || target == "2"):
 		case strings.HasPrefix(target, "/dev/tcp/") || strings.HasPrefix(target, "/dev/udp/") || isPipeName(target):
 			return e.giveUp(s)
@@ -32,7 +32,7 @@ func (e *evaluator) redirected(s state, statement *syntax.Stmt) outcome {
 		}
 	}
 	var refused outcome
-	if refusable && e.stepMayFail() {
+	if refusable {
 		refused = e.errexit(fails(s))
 		if slices.Contains([]string{":", "exec", "set", "export", "trap"}, commandName(statement)) {
 			e.exit(fails(s)) // the shell exits if a special builtin's redirection fails
@@ -136,7 +136,7 @@ func (e *evaluator) pipe(s state, from, to *syntax.Stmt) outcome {
 // timeout follows `timeout [OPTION]... DURATION COMMAND...`.
 func (e *evaluator) timeout(s state, args []string) outcome {
 	options := flags{}
-	for len(args) > 2 && strings.HasPrefix(args[0], "-") && e.learns() {
+	for len(args) > 2 && strings.HasPrefix(args[0], "-") {
 		words := 1
 		if slices.Contains([]string{"-s", "--signal", "-k", "--kill-after"}, args[0]) {
 			words = 2
@@ -153,18 +153,15 @@ func (e *evaluator) timeout(s state, args []string) outcome {
 		return o
 	}
 	end.now.least, end.stoppedBy = min(end.now.least, deadline.least), s.stoppedBy
-	// A program other than sleep may ignore the signal or leave children behind, so its limit is only learned.
-	if isSleep := programName(args[1]) == "sleep"; isSleep || e.learns() {
-		if !isSleep {
-			deadline = deadline.plus(options.duration(0, "-k", "--kill-after"))
-		}
-		if end.now.most >= deadline.most {
-			end.now.most, end.now.longest = deadline.most, deadline.longest
-		}
-		// A stop that comes before the deadline is not cut off by it.
-		if stop := o.merged().stoppedBy; stop < s.now.least+limit && e.learns() {
-			end.stoppedBy = stop
-		}
+	if programName(args[1]) != "sleep" {
+		deadline = deadline.plus(options.duration(0, "-k", "--kill-after")) // the program may ignore the first signal
+	}
+	if end.now.most >= deadline.most {
+		end.now.most, end.now.longest = deadline.most, deadline.longest
+	}
+	// A stop that comes before the deadline is not cut off by it.
+	if stop := o.merged().stoppedBy; stop < s.now.least+limit {
+		end.stoppedBy = stop
 	}
 	return mayFail(end)
 }

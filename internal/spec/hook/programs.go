@@ -23,7 +23,7 @@ func programName(program string) string {
 func (e *evaluator) opaque(s state) outcome {
 	e.hasEffect = true
 	s.jobs.least = 0 // the program may end the background jobs
-	return e.step(s.disturbed().unbounded())
+	return mayFail(s.disturbed().unbounded())
 }
 
 const operatorDefect = `there is no shell to read its &&, || or ;, so they are plain arguments; write ["sh", "-c", "FIRST && SECOND"]`
@@ -45,7 +45,7 @@ func (e *evaluator) program(s state, argv []string) outcome {
 	}
 	name, args := programName(argv[0]), argv[1:]
 	switch {
-	case e.depth == 0 && strings.HasPrefix(argv[0], "$") && e.learns():
+	case e.depth == 0 && strings.HasPrefix(argv[0], "$"):
 		return e.broken(s, `nothing expands the variable in the name of its program; write the path, or run it with ["sh", "-c", "..."]`)
 	case isCommandLine(argv[0]) && e.depth > 0:
 		return e.broken(s, "quotes make a whole command line the name of a program; remove them")
@@ -120,22 +120,22 @@ func (e *evaluator) utility(s state, argv []string) outcome {
 		if slices.ContainsFunc(args, isPipeName) {
 			return e.opaque(s)
 		}
-		return e.step(s)
+		return mayFail(s)
 	case "mkdir", "chmod", "logger":
-		return e.step(s)
+		return mayFail(s)
 	case "ls", "pidof", "pgrep", "ps", "which", "basename", "dirname":
 		return mayFail(s)
 	case "cat", "grep", "head", "wc", "cut", "tr", "netstat", "ss", "sync":
 		return mayFail(s.unbounded()) // they leave the app alone, but may block
 	case "rm":
 		if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "rR") }) &&
-			(slices.ContainsFunc(args, mayBeLargeTree) || !e.learns()) {
+			slices.ContainsFunc(args, mayBeLargeTree) {
 			return e.opaque(s)
 		}
 		if !allKnown(args) || slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, ".sock") }) {
 			s = s.disturbed()
 		}
-		return e.step(s)
+		return mayFail(s)
 	}
 	return e.stopper(s, argv)
 }

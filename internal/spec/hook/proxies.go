@@ -64,14 +64,14 @@ func (h *stockHook) matches(argv []string) bool {
 // stock follows a stock hook. It fails for another program, and for flags that the spec does not show.
 func (e *evaluator) stock(s state, argv []string) (outcome, bool) {
 	for i := range stockHooks {
-		if h := &stockHooks[i]; h.matches(argv) && e.learns() {
+		if h := &stockHooks[i]; h.matches(argv) {
 			f := flags{args: argv, container: e.container}
 			hold, drain := h.times(&f)
 			if f.unreadable || !allKnown(argv) {
 				break
 			}
 			e.remedy, s.now = h.remedy, s.now.plus(hold)
-			return e.step(s.stopped().within(drain)), true
+			return mayFail(e.stopByName(s).within(drain)), true
 		}
 	}
 	return outcome{}, false
@@ -85,17 +85,13 @@ func (t *Timer) timeShutdownManager(get *corev1.HTTPGetAction) Timing {
 	if at < 0 || t.pod == nil {
 		return Timing{}
 	}
-	for i := 0; i < len(t.pod.Containers) && t.learnedSteps < maxPodSteps; i, t.learnedSteps = i+1, t.learnedSteps+1 {
+	for i := 0; i < len(t.pod.Containers) && t.steps < maxPodSteps; i, t.steps = i+1, t.steps+1 {
 		manager := &t.pod.Containers[i]
 		if hooks := manager.Lifecycle; hooks == nil || hooks.PreStop == nil || hooks.PreStop.Exec == nil {
 			continue
 		}
-		// A timer of its own keeps this second reading of the manager's hook out of the declared budget.
-		own := Timer{declaredSteps: t.learnedSteps, learnedSteps: t.learnedSteps}
-		timing := own.timeExec(manager, true)
-		t.learnedSteps = own.declaredSteps + own.learnedSteps - t.learnedSteps
-		if timing.Remedy == stockHooks[at].remedy {
-			timing.Learned, timing.DeclaredTotal, timing.Caveat = true, 0, ""
+		if timing := t.timeExec(manager); timing.Remedy == stockHooks[at].remedy {
+			timing.Caveat = ""
 			return timing
 		}
 	}

@@ -79,7 +79,7 @@ func (e *evaluator) script(s state, script string) outcome {
 	}
 	script = strings.ReplaceAll(script, "\r", returnMark)
 	// Whoever writes [[ for sh has an image whose sh understands it, as BusyBox does.
-	list, err := shell.Parse(script, e.bash || strings.Contains(script, "[[ ") && e.learns())
+	list, err := shell.Parse(script, e.bash || strings.Contains(script, "[[ "))
 	if err == nil {
 		return e.statements(s, list)
 	}

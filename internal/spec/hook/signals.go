@@ -58,11 +58,11 @@ func (e *evaluator) kill(s state, argv []string) outcome {
 		return mayFail(s)
 	case target == "1" && (signal == "TERM" || signal == "INT"):
 		return succeeds(s.stopped())
-	case (target == "1" && e.stopsMainProcess(signal) || named && stopsServer(process, signal)) && e.learns():
-		s = s.stopped()
+	case target == "1" && e.stopsMainProcess(signal) || named && stopsServer(process, signal):
+		s = e.stopByName(s)
 	}
 	s.jobs.least = 0
-	return e.step(s.disturbed())
+	return mayFail(s.disturbed())
 }
 
 // stopsMainProcess takes QUIT for a stop, except in a JVM, which answers it with a thread dump.
@@ -102,12 +102,12 @@ func (e *evaluator) killByName(s state, args []string) outcome {
 			signal = signalName(strings.TrimPrefix(arg[1:], "-signal="))
 		}
 	}
-	if stopsServer(process, signal) && e.learns() {
-		s = s.stopped()
+	if stopsServer(process, signal) {
+		s = e.stopByName(s)
 	}
 	if slices.Contains(args, "-w") || slices.Contains(args, "--wait") {
 		return e.opaque(s)
 	}
 	s.jobs.least = 0
-	return e.step(s.disturbed())
+	return mayFail(s.disturbed())
 }

@@ -4,7 +4,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 )
 
 // stopCommands has, for each program that controls a server, the words that make it stop the server at once.
@@ -30,35 +29,20 @@ func (e *evaluator) stopper(s state, argv []string) outcome {
 		return e.request(s, name, args)
 	case "nginx", "openresty":
 		if follows(args, "-s", "quit", "stop") {
-			return succeeds(s.stopped())
+			return succeeds(e.stopByName(s))
 		}
 	case "apachectl", "apache2ctl", "httpd":
 		if follows(args, "-k", "graceful-stop", "stop") || slices.Equal(args, []string{"graceful-stop"}) {
-			s = s.stopped()
-		}
-	case "kong":
-		if wait, ok := kongQuit(args); ok {
-			s.now = s.now.plus(wait)
-			s = s.stopped()
+			s = e.stopByName(s)
 		}
 	default:
 		stops := slices.ContainsFunc(stopCommands[name], func(word string) bool { return slices.Contains(args, word) })
 		namesHost := slices.ContainsFunc(args, func(arg string) bool { return hasPrefix(arg, "-h", "--host") })
-		if stops && (!namesHost || slices.ContainsFunc(args, mentionsLocalhost)) && e.learns() {
-			s = s.stopped()
+		if stops && (!namesHost || slices.ContainsFunc(args, mentionsLocalhost)) {
+			s = e.stopByName(s)
 		}
 	}
 	return e.opaque(s)
-}
-
-// kongQuit is the declared reading of the hook in Kong's chart: `quit`, or `quit --wait=N`, which serves for N seconds first.
-func kongQuit(args []string) (wait time.Duration, ok bool) {
-	line := strings.Replace(strings.Join(args, " "), "=", " ", 1)
-	seconds, ok := integer(strings.TrimPrefix(line, "quit --wait "))
-	if ok && seconds >= 0 && len(args) > 1 {
-		return time.Duration(min(seconds, maxSeconds)) * time.Second, true
-	}
-	return 0, line == "quit"
 }
 
 func follows(args []string, option string, values ...string) bool {
@@ -84,13 +68,13 @@ func (e *evaluator) request(s state, program string, args []string) outcome {
 	})
 	switch {
 	case posts && slices.ContainsFunc(args, isOwnActuatorShutdown):
-		s = s.stopped()
-	case !slices.ContainsFunc(args, onlyMarksUnready) || !e.learns():
+		s = e.stopByName(s)
+	case !slices.ContainsFunc(args, onlyMarksUnready):
 		s = s.disturbed()
 	}
 	limit := never
 	if f := (flags{args: args}); program == "curl" && !slices.ContainsFunc(args, func(arg string) bool { return hasPrefix(arg, "--retry") }) {
-		if maxTime := f.duration(0, "-m", "--max-time"); maxTime > 0 && e.learns() {
+		if maxTime := f.duration(0, "-m", "--max-time"); maxTime > 0 {
 			// The limit applies to each URL.
 			urls := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !hasPrefix(arg, "http://", "https://", "localhost", "127.0.0.1") })
 			for limit = maxTime; len(urls) > 1 && limit < never-maxTime; urls = urls[1:] {
@@ -99,7 +83,7 @@ func (e *evaluator) request(s state, program string, args []string) outcome {
 		}
 	}
 	s.jobs.least = 0
-	return e.step(s.within(limit))
+	return mayFail(s.within(limit))
 }
 
 func isOwnActuatorShutdown(url string) bool {

@@ -2,10 +2,6 @@
 //
 // It follows every path through a script at once and keeps bounds on the time: where paths meet, the bounds widen.
 // Whatever it does not know may take any time and may stop the app.
-//
-// A hook is read up to twice. The declared reading uses a fixed, small part of what the package knows, and only its
-// numbers may deny a pod. The learned reading uses all of it. New knowledge goes behind [evaluator.learns], so that
-// an upgrade never denies a pod that was admitted before.
 package hook
 
 import (
@@ -29,10 +25,10 @@ type Timing struct {
 	TotalKnown bool
 	// Bounded says that Total is a limit, as with `timeout 600`, and that the hook may well end sooner.
 	Bounded bool
-	// Learned says that Hold or HoldExact rests on knowing a named program, an image or a ConfigMap. Such a hold never denies.
-	Learned bool
-	// DeclaredTotal is the part of Total that rests on nothing learned, and so may deny.
-	DeclaredTotal time.Duration
+	// Least is the part of Total that the hook surely takes.
+	Least time.Duration
+	// ByName says that the numbers rest on knowing a program by its name, such as `pg_ctl stop`. A name can mislead.
+	ByName bool
 	// PlainSleep says that the hook does nothing but sleep, so a native sleep can take its place.
 	PlainSleep bool
 	// Defect says why the hook provably cannot work as written, and the fix. It never quotes an env value.
@@ -50,8 +46,7 @@ func Time(container *corev1.Container) Timing { return new(Timer).Time(container
 type Timer struct {
 	pod        *corev1.PodSpec
 	configMaps map[string]map[string]string
-	// Each reading has its own budget, so that learning more never changes a declared number.
-	declaredSteps, learnedSteps int
+	steps      int
 }
 
 // NewTimer makes a timer that also sees a hook's sibling containers, and the scripts that the pod mounts from configMaps.
@@ -60,12 +55,7 @@ func NewTimer(pod *corev1.PodSpec, configMaps map[string]map[string]string) *Tim
 }
 
 // Time is like the function Time.
-func (t *Timer) Time(container *corev1.Container) Timing { return t.time(container, true) }
-
-// Declared gives the reading that uses nothing learned.
-func (t *Timer) Declared(container *corev1.Container) Timing { return t.time(container, false) }
-
-func (t *Timer) time(container *corev1.Container, learn bool) Timing {
+func (t *Timer) Time(container *corev1.Container) Timing {
 	if container.Lifecycle == nil || container.Lifecycle.PreStop == nil {
 		return exactly(0)
 	}
@@ -73,8 +63,8 @@ func (t *Timer) time(container *corev1.Container, learn bool) Timing {
 	case handler.Sleep != nil:
 		return plainSleep(time.Duration(min(max(handler.Sleep.Seconds, 0), maxSeconds)) * time.Second)
 	case handler.Exec != nil:
-		return t.timeExec(container, learn)
-	case handler.HTTPGet != nil && learn:
+		return t.timeExec(container)
+	case handler.HTTPGet != nil:
 		return t.timeShutdownManager(handler.HTTPGet)
 	case handler.TCPSocket != nil:
 		timing := exactly(0)
@@ -84,47 +74,16 @@ func (t *Timer) time(container *corev1.Container, learn bool) Timing {
 	return Timing{}
 }
 
-func (t *Timer) timeExec(container *corev1.Container, learn bool) Timing {
-	if d, ok := everydaySleep(container.Lifecycle.PreStop.Exec.Command); ok {
+func (t *Timer) timeExec(container *corev1.Container) Timing {
+	argv := container.Lifecycle.PreStop.Exec.Command
+	if d, ok := everydaySleep(argv); ok {
 		return plainSleep(d)
 	}
-	e := evaluator{timer: t, container: container}
-	end := e.follow(&t.declaredSteps)
-	declared := e.timing(end)
-	// `curl ... && sleep 60` surely runs for no time, but the grace period has to allow for the sleep.
-	if !declared.TotalKnown && e.slept && e.metFallibleStep {
-		succeeding := evaluator{timer: t, container: container, stepsSucceed: true}
-		declared.Total = max(declared.Total, succeeding.follow(&t.declaredSteps).now.least)
-	}
-	declared.DeclaredTotal = declared.Total
-	if !learn {
-		return declared
-	}
-	if e.couldLearn {
-		e = evaluator{timer: t, container: container, learning: true}
-		end = e.follow(&t.learnedSteps)
-	}
-	if e.fuel < 0 {
-		return declared
-	}
-
-	timing := e.timing(end)
-	timing.Learned = timing.Hold != declared.Hold || timing.HoldExact != declared.HoldExact
-	timing.Total, timing.DeclaredTotal, timing.PlainSleep = max(timing.Total, declared.Total), declared.Total, declared.PlainSleep
-	if !timing.TotalKnown && end.now.longest > timing.Total {
-		timing.Total, timing.Bounded = end.now.longest, true
-		timing.TotalKnown = timing.Total == max(end.now.most, end.outputOpen)
-	}
-	return timing
-}
-
-// follow reads the container's whole hook, and adds the steps that it takes to those spent on the pod.
-func (e *evaluator) follow(spent *int) state {
-	fuel := min(maxSteps, maxPodSteps-*spent)
-	e.fuel = fuel
-	end := e.program(begin(), e.container.Lifecycle.PreStop.Exec.Command).merged()
-	*spent += fuel - max(e.fuel, 0)
-	return end
+	fuel := min(maxSteps, maxPodSteps-t.steps)
+	e := evaluator{timer: t, container: container, fuel: fuel}
+	end := e.program(begin(), argv).merged()
+	t.steps += fuel - max(e.fuel, 0)
+	return e.timing(end)
 }
 
 // timing turns the state at the hook's end into its numbers.
@@ -133,7 +92,11 @@ func (e *evaluator) timing(end state) Timing {
 	hold := span{least: min(total.least, end.servesUntil), most: min(total.most, end.stoppedBy)}
 	timing := Timing{
 		Hold: hold.least, HoldKnown: hold.least > 0 || hold.exact(), HoldExact: hold.exact(),
-		Total: total.least, TotalKnown: total.exact(), Caveat: e.caveat, Remedy: e.remedy,
+		Total: total.least, TotalKnown: total.exact(), Least: total.least, ByName: e.byName, Caveat: e.caveat, Remedy: e.remedy,
+	}
+	// `curl ... && sleep 60` surely runs for no time, but the grace period has to allow for the sleep.
+	if !total.exact() && end.now.longest > total.least {
+		timing.Total, timing.TotalKnown, timing.Bounded = end.now.longest, end.now.longest == total.most, true
 	}
 	// A hook that holds in spite of a faulty command is judged by its numbers.
 	if hold.least == 0 {
@@ -162,7 +125,7 @@ func everydaySleep(argv []string) (time.Duration, bool) {
 const maxSeconds = 1_000_000_000
 
 func exactly(d time.Duration) Timing {
-	return Timing{Hold: d, HoldKnown: true, HoldExact: true, Total: d, TotalKnown: true, DeclaredTotal: d}
+	return Timing{Hold: d, HoldKnown: true, HoldExact: true, Total: d, TotalKnown: true, Least: d}
 }
 
 func plainSleep(d time.Duration) Timing {

@@ -27,9 +27,6 @@ func execHook(argv ...string) *corev1.Container {
 	return &corev1.Container{Env: testEnv, Lifecycle: &corev1.Lifecycle{PreStop: handler}}
 }
 
-// declared is the reading that may deny. What it understands must not grow, or an upgrade would deny pods.
-func declared(c *corev1.Container) hook.Timing { return new(hook.Timer).Declared(c) }
-
 // brief writes "HOLD TOTAL", with + after a lower bound and < before a limit, and then what else is set.
 func brief(t hook.Timing) string {
 	bound := map[bool]string{false: "+"}
@@ -59,14 +56,14 @@ func TestScripts(t *testing.T) {
 			"! true || sleep 4":                        "4 4 plain",
 			"sleep 2 | sleep 5":                        "5 5 plain",
 			"echo bye | tee /proc/1/fd/1; sleep 5":     "5 5",
-			"sleep 5 >/var/log/hook":                   "0+ 5+",
-			"set -e; echo >/proc/1/fd/1; sleep 5":      "0+ 5+",
-			": >/tmp/stopping; sleep 5":                "0+ 5+",
+			"sleep 5 >/var/log/hook":                   "0+ <5",
+			"set -e; echo >/proc/1/fd/1; sleep 5":      "5 5",
+			": >/tmp/stopping; sleep 5":                "0+ <5",
 			"touch /tmp/stopping || true; sleep 5":     "5 5",
-			"curl localhost/drain && sleep 60":         "0+ 60+",
-			"curl localhost/drain || sleep 60":         "0+ 0+",
-			"if /busy; then sleep 60; fi":              "0+ 0+",
-			"[ -f /slow ] && sleep 60":                 "0+ 0+",
+			"curl localhost/drain && sleep 60":         "0+ <60+",
+			"curl localhost/drain || sleep 60":         "0+ <60+",
+			"if /busy; then sleep 60; fi":              "0+ <60+",
+			"[ -f /slow ] && sleep 60":                 "0+ <60",
 			"( echo $WAIT#a; sleep 5 )":                "0+ 0+",
 			"echo ${WAIT#a} # note\nsleep 5":           "5 5",
 			"rm /run/app.sock; sleep 5":                "0+ 5",
@@ -89,7 +86,7 @@ func TestScripts(t *testing.T) {
 
 			"for i in 1 2 3; do sleep $i; done":                              "6 6 plain",
 			"for i in $(seq 1 30); do sleep 1; done":                         "30 30 plain",
-			"for i in $(seq 9); do /ready && break; sleep 1; done":           "0+ 0+",
+			"for i in $(seq 9); do /ready && break; sleep 1; done":           "0+ <9+",
 			"for i in $(seq 30 -1 1); do sleep 1; done":                      "30 30 plain",
 			"for i in $(seq 0 5 31); do sleep 5; done":                       "35 35 plain",
 			"for i in $(seq 30 1); do sleep 1; done":                         "0 0",
@@ -100,18 +97,18 @@ func TestScripts(t *testing.T) {
 			"sleep 4; while true; do sleep 1; done":                          "5+ 5+",
 			"sleep 4; until [ -f /tmp/done ]; do sleep 1; done; sleep 2":     "6+ 6+",
 			`if [ -n "$WAIT" ]; then sleep $WAIT; else sleep 1; fi`:          "7 7",
-			"if [ -f /a ]; then sleep 3; else sleep 8; fi":                   "3+ 3+",
+			"if [ -f /a ]; then sleep 3; else sleep 8; fi":                   "3+ <8",
 
 			"sleep 9 &":                                             "0+ 0+",
 			"sleep 9 & wait $!":                                     "9 9 plain",
 			"sleep 9 & p=$!; sleep 2; wait $p":                      "9 9 plain",
-			"sleep 9 & kill $!; wait":                               "0+ 0+",
+			"sleep 9 & kill $!; wait":                               "0+ <9",
 			"(sleep 2; kill 1) & sleep 9":                           "2 9",
 			"/stop.sh & sleep 9":                                    "0+ 9+",
 			"sleep 9 &>/dev/null":                                   "0+ 0+",
 			"timeout 3 sleep 9":                                     "3 3 plain",
 			"timeout 30 sleep 9":                                    "9 9 plain",
-			"timeout 3 sh -c 'sleep 9; kill 1'":                     "3+ 3+",
+			"timeout 3 sh -c 'sleep 9; kill 1'":                     "3 3",
 			"sh -c 'sleep 4'; sleep 1":                              "5 5 plain",
 			"WAIT=1; sh -c 'sleep $WAIT'":                           "0+ 0+",
 			"WAIT=1 sleep $WAIT":                                    "7 7 plain",
@@ -121,9 +118,9 @@ func TestScripts(t *testing.T) {
 			"sleep $FORWARD":                                        "0+ 0+",
 			"sleep $MAPPED; sleep 4":                                "4+ 4+",
 			"sleep $FROM_IMAGE":                                     "0+ 0+",
-			"set -u; echo $FROM_IMAGE; sleep 4":                     "0+ 4+",
+			"set -u; echo $FROM_IMAGE; sleep 4":                     "0+ <4",
 			"set -u; echo $MAPPED; sleep 4":                         "4 4",
-			"set -o pipefail; sleep 4":                              "0+ 4+",
+			"set -o pipefail; sleep 4":                              "0+ <4",
 			"sleep $((20 + RANDOM % 10))":                           "0+ 0+",
 			"sleep 30; cat <<< x":                                   "0+ 0+",
 			"sleep $'5'":                                            "0+ 0+",
@@ -156,7 +153,7 @@ func TestScripts(t *testing.T) {
 			"sleep $((20 + $RANDOM % 10))":                   "20+ 20+",
 			"function f { local t=$1; sleep $t; }; f 4":      "4 4 plain",
 			"[[ -f /a ]] && echo a; sleep 4":                 "4 4",
-			"sleep 2; for ((i=0;i<9;i++)); do sleep 1; done": "2+ 2+",
+			"sleep 2; for ((i=0;i<9;i++)); do sleep 1; done": "11 11 plain",
 			"echo stop >/dev/tcp/localhost/9; sleep 9":       "0+ 0+",
 			"for i in {30..1}; do sleep 1; done":             "30 30 plain",
 			"for i in {3..0}; do sleep $i; done":             "6 6 plain",
@@ -166,7 +163,7 @@ func TestScripts(t *testing.T) {
 		},
 	} {
 		for script, want := range scripts {
-			timing := declared(execHook(shell, "-c", script))
+			timing := hook.Time(execHook(shell, "-c", script))
 			if got := brief(timing); got != want {
 				t.Errorf("%s -c %q: got %s, want %s", shell, script, got, want)
 			}
@@ -185,8 +182,8 @@ func TestCommandLines(t *testing.T) {
 		"sh|-n|-c|sleep 5":                          "0+ 0+",
 		"busybox|sh|-c|sleep 5":                     "5 5 plain",
 		"env|WAIT=1|sh|-c|sleep $WAIT":              "0+ 0+",
-		"kong|quit|--wait=15":                       "15 15+",
-		"kong|quit|--wait|15":                       "15 15+",
+		"kong|quit|--wait=15":                       "15 <25",
+		"kong|quit|--wait|15":                       "15 <25",
 		"kong|quit|--wait=soon":                     "0+ 0+",
 		"sh|-c|killall -0 nginx; sleep 5":           "5 5",
 		"perl|-e|sleep 5":                           "5 5 plain",
@@ -208,7 +205,7 @@ func TestCommandLines(t *testing.T) {
 		"sh|sleep 30":                               "0 0 broken",
 		"sh|-c":                                     "0 0 broken",
 	} {
-		if got := brief(declared(execHook(strings.Split(argv, "|")...))); got != want {
+		if got := brief(hook.Time(execHook(strings.Split(argv, "|")...))); got != want {
 			t.Errorf("%s: got %s, want %s", argv, got, want)
 		}
 	}

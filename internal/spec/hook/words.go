@@ -154,7 +154,7 @@ func (e *evaluator) variable(s state, name string) string {
 
 // mayStopAtUnset follows the use of a variable that may be unset, which ends the shell under `set -u`.
 func (e *evaluator) mayStopAtUnset(s state) state {
-	if s.names["-u"] != "" && e.stepMayFail() {
+	if s.names["-u"] != "" {
 		e.exit(fails(s))
 	}
 	return s
@@ -211,7 +211,7 @@ func (e *evaluator) substitute(s state, c *syntax.CmdSubst) (state, string) {
 			}
 			return s, hidden
 		default:
-			if process := processFoundBy(literals(call.Args)); process != "" && e.learns() {
+			if process := processFoundBy(literals(call.Args)); process != "" {
 				return s, pidPrefix + process
 			}
 		}

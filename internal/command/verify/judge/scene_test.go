@@ -11,6 +11,7 @@ import (
 
 	"graceguard.io/graceguard/internal/command/rollout"
 	"graceguard.io/graceguard/internal/command/verify/load"
+	"graceguard.io/graceguard/internal/gather"
 	"graceguard.io/graceguard/internal/spec/workload"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/policy"
@@ -103,7 +104,7 @@ func (s scene) oldPod(name string, deleted float64) OldPod {
 	}
 	var trace termination.Trace
 	trace.See(pod)
-	declared := policy.Evaluate(policy.Input{Pod: &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, Origin: policy.FinalOwnedPod, PlanSkipped: true})
+	declared := gather.Planned(policy.Input{Pod: &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, Origin: policy.Owned | policy.FinalPod})
 	return OldPod{
 		Spec: &pod.Spec, Addresses: []netip.Addr{podIP}, Policy: declared, Termination: trace.Classify(declared.Containers, events),
 		Deleted: at(deleted + 0.01), Gone: at(deleted + s.lived + 1), Endpoints: rollout.Listing{Listed: true, Left: at(deleted + 0.05)},

@@ -11,21 +11,39 @@ import (
 	"graceguard.io/graceguard/internal/spec/hook"
 )
 
-// expectLearned also checks that whatever goes beyond the declared reading is marked, so that it can't deny.
-func expectLearned(t *testing.T, name string, timer *hook.Timer, c *corev1.Container, want string) hook.Timing {
+func expectTiming(t *testing.T, name string, timer *hook.Timer, c *corev1.Container, want string) hook.Timing {
 	t.Helper()
-	got, base := timer.Time(c), declared(c)
+	got := timer.Time(c)
 	if brief(got) != want {
 		t.Errorf("%q: got %s, want %s", name, brief(got), want)
-	}
-	sameHold := got.Hold == base.Hold && got.HoldExact == base.HoldExact
-	if got.Learned == sameHold || got.DeclaredTotal != base.Total || got.PlainSleep != base.PlainSleep {
-		t.Errorf("%q: got %+v, whose declared reading is %+v", name, got, base)
 	}
 	return got
 }
 
-func TestLearnedScripts(t *testing.T) {
+func TestATimingSaysWhetherItRestsOnAName(t *testing.T) {
+	for script, want := range map[string]bool{
+		"sleep 5": false, "sleep 5; kill 1": false, "for ((i=0; i<3; i++)); do sleep 1; done": false, "timeout 9 /finish": false,
+		"pg_ctl stop": true, "sleep 5; nginx -s quit": true, "kong quit --wait=3": true, "kill -QUIT 1": true, "pkill haproxy": true,
+	} {
+		if got := hook.Time(execHook("bash", "-c", script)); got.ByName != want {
+			t.Errorf("%q: got %+v", script, got)
+		}
+	}
+}
+
+func TestSleepFirstKeepsWhatTheHookDoes(t *testing.T) {
+	for argv, want := range map[string]string{
+		"bash|-ec|nginx -s quit; /wait \"$X\"|hook": `["bash", "-ec", "sleep 8; nginx -s quit; /wait \"$X\"", "hook"]`,
+		"/opt/stop|-m|two words":                    `["sh", "-c", "sleep 8; /opt/stop -m 'two words'"]`,
+		"sh|-c|" + strings.Repeat("date; ", 100):    "",
+	} {
+		if got := hook.SleepFirst(execHook(strings.Split(argv, "|")...), 8); got != want {
+			t.Errorf("%q: got %s, want %s", argv, got, want)
+		}
+	}
+}
+
+func TestLimitsAndStops(t *testing.T) {
 	for script, want := range map[string]string{
 		"timeout 600s /app/finish":                                                    "0+ <600",
 		"sleep 5; timeout -s INT -k 10 1m /app/finish":                                "5+ <75",
@@ -35,12 +53,12 @@ func TestLearnedScripts(t *testing.T) {
 		"timeout $UNSEEN /app/finish":                                                 "0+ 0+",
 		"for i in $(seq 45); do /idle && break; sleep 2; done":                        "0+ <90+",
 		"for i in {1..9}; do [ -f /done ] && exit; sleep 1; done":                     "0+ <9",
-		"for ((i=0; i<30; i++)); do sleep 1; done":                                    "30 30",
+		"for ((i=0; i<30; i++)); do sleep 1; done":                                    "30 30 plain",
 		"for ((i=10; i>0; i-=5)); do /idle && break; sleep 3; done":                   "0+ <6+",
 		"for ((;;)); do sleep 1; done":                                                "0+ 0+",
 		"i=0; while [ $i -lt 20 ] && pgrep app; do sleep 3; i=$((i+1)); done":         "0+ <60",
 		"i=0; until [ -f /done ]; do sleep 2; ((++i)); [[ $i -ge 5 ]] && break; done": "0+ <10",
-		"n=4; while ((n > 0)); do sleep 1; let n--; done":                             "4 4",
+		"n=4; while ((n > 0)); do sleep 1; let n--; done":                             "4 4 plain",
 		"set -e; i=0; ((i++)); sleep 5":                                               "0 0",
 		"sleep 4; while /busy; do sleep 1; done":                                      "4+ 4+",
 		"if [ -f /a ]; then sleep 3; else sleep 8; fi":                                "3+ <8",
@@ -70,11 +88,11 @@ func TestLearnedScripts(t *testing.T) {
 		"envoy-gateway envoy shutdown --drain-timeout=$UNSEEN":                     "0+ 0+",
 		"/bin/contour envoy shutdown --drain-delay=5s --check-delay=20s":           "25 25+",
 	} {
-		expectLearned(t, script, new(hook.Timer), execHook("bash", "-c", script), want)
+		expectTiming(t, script, new(hook.Timer), execHook("bash", "-c", script), want)
 	}
 }
 
-func TestLearnedFromTheContainer(t *testing.T) {
+func TestWhatTheContainerTells(t *testing.T) {
 	for _, tc := range []struct{ image, args, hook, want string }{
 		{"ingress-nginx/controller", "", "/wait-shutdown", "0 0+"},
 		{"edge", "/nginx-ingress-controller --shutdown-grace-period=$(WAIT)", "sh|-c|sleep 3; /wait-shutdown", "10 10+"},
@@ -93,7 +111,7 @@ func TestLearnedFromTheContainer(t *testing.T) {
 	} {
 		c := execHook(strings.Split(tc.hook, "|")...)
 		c.Image, c.Args = tc.image, strings.Fields(tc.args)
-		expectLearned(t, fmt.Sprint(tc), new(hook.Timer), c, tc.want)
+		expectTiming(t, fmt.Sprint(tc), new(hook.Timer), c, tc.want)
 	}
 }
 
@@ -112,8 +130,8 @@ func TestEnvoyWaitsForItsShutdownManager(t *testing.T) {
 		pod := &corev1.PodSpec{Containers: []corev1.Container{
 			{Lifecycle: &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{HTTPGet: get}}}, *execHook(strings.Fields(tc.manager)...),
 		}}
-		got := expectLearned(t, fmt.Sprint(tc), hook.NewTimer(pod, nil), &pod.Containers[0], tc.want)
-		if got.Learned && !strings.Contains(fmt.Sprintf(got.Remedy, 65), "65s") {
+		got := expectTiming(t, fmt.Sprint(tc), hook.NewTimer(pod, nil), &pod.Containers[0], tc.want)
+		if got.ByName && !strings.Contains(fmt.Sprintf(got.Remedy, 65), "65s") {
 			t.Errorf("%v: the remedy is %q", tc, got.Remedy)
 		}
 	}
@@ -160,6 +178,6 @@ func TestScriptsFromConfigMaps(t *testing.T) {
 			{Name: "executable", MountPath: "/stop.sh", SubPath: "bare.sh"},
 			{Name: "projected", MountPath: "/all"},
 		}
-		expectLearned(t, argv, hook.NewTimer(pod, configMaps), c, want)
+		expectTiming(t, argv, hook.NewTimer(pod, configMaps), c, want)
 	}
 }

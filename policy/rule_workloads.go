@@ -1,0 +1,25 @@
+package policy
+
+// These rules read a workload's own fields or other objects. The check command has their code.
+var (
+	allReplicasDown = rule{Rule: Rule{
+		ID: "all-replicas-down", Severity: Warning, CheckOnly: true,
+		Summary: "The update strategy may stop every replica before a new one is ready. No hook can save requests that have nowhere to go. A workload that gets no requests, or that is meant to have only one pod at a time, is left alone.",
+		Remedy:  "Use a rolling update with `maxUnavailable` below the number of replicas, such as 0 with `maxSurge: 1`.",
+	}}
+	misplacedField = rule{Rule: Rule{
+		ID: "misplaced-field", Severity: Warning, CheckOnly: true,
+		Summary: "A hook or a grace period is misspelled or indented to the wrong level. kubectl refuses such a field, but Helm and other clients drop it, and the pod runs without it.",
+		Remedy:  "Put `terminationGracePeriodSeconds` in the pod's spec, beside `containers`, and `preStop` in a container's `lifecycle`.",
+	}}
+	noDisruptionBudget = rule{Rule: Rule{
+		ID: "no-disruption-budget", Severity: Info, CheckOnly: true,
+		Summary: "No PodDisruptionBudget selects the pods of a workload with several replicas, so node drains may evict them all at once. A single replica is left alone: its budget would either block drains or do nothing. So is a workload that gets no requests.",
+		Remedy:  "Add a PodDisruptionBudget with `maxUnavailable: 1` and the workload's selector, or check its file together with the workload.",
+	}}
+	templateNotFound = rule{Rule: Rule{
+		ID: "template-not-found", Severity: Warning, CheckOnly: true,
+		Summary: "An Argo Rollout takes its pod template from a workload that is not in the input, so it cannot be judged.",
+		Remedy:  "Check the Rollout together with the workload that its `workloadRef` names.",
+	}}
+)
