@@ -15,7 +15,7 @@ func fleet(count int) string {
 	var manifests strings.Builder
 	for i := range count {
 		container := []string{
-			"ports: [{containerPort: 80}]",
+			"ports: [{containerPort: 80}], command: [npm, start]",
 			"ports: [{containerPort: 80}], lifecycle: {preStop: {sleep: {seconds: 2}}}",
 			"ports: [{containerPort: 80}], lifecycle: {preStop: {sleep: {seconds: 10}}}",
 			"image: worker",

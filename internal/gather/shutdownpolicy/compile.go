@@ -113,7 +113,7 @@ func (p *compiled) readMatch(match *v1alpha1.PolicyMatch) {
 	}
 	p.namespaces, p.pods = requirements("namespaceSelector", match.NamespaceSelector), requirements("podSelector", match.PodSelector)
 	p.ingressClasses, p.gatewayClasses = classes("ingressClasses", match.IngressClasses), classes("gatewayClasses", match.GatewayClasses)
-	p.ByClass = p.ingressClasses != nil || p.gatewayClasses != nil
+	p.ByClass, p.SelectsNamespace = p.ingressClasses != nil || p.gatewayClasses != nil, len(p.namespaces) > 0
 
 	p.anchorAtLabel(ofNamespace, p.namespaces)
 	p.anchorAtLabel(ofPod, p.pods)
