@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, runtimes, bench, istio]
+  build-tags: [e2e, runtimes, bench, istio, faults]
 linters:
   default: standard
   enable:

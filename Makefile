@@ -17,6 +17,12 @@ test:
 	go test -count=1 -timeout 20m $(or $(PACKAGES),./...)
 	$(if $(PACKAGES),,go test -C hack/image ./...)
 
+# The tests that break the API server, a watch or a process, and then have to wait.
+.PHONY: faults
+faults:
+	@hack/control-plane >/dev/null
+	go test -tags faults -count=1 -timeout 20m $$(git grep -l '^//go:build.* faults' -- '*_test.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
+
 # The packages that run goroutines, or that are shared between them. The race detector needs a C compiler.
 CONCURRENT := ./webhook ./internal/gather ./internal/gather/informer ./internal/server/... ./internal/termination \
 	./internal/gather/routes ./internal/spec/shell ./internal/command/verify/load ./internal/command/rollout
@@ -73,6 +79,11 @@ verify-runtimes:
 .PHONY: delays
 delays:
 	go test -tags e2e,bench -count=1 -timeout 40m -parallel 3 -v -run 'TestDelays$(RUN)' ./test/e2e
+
+# The table of docs/runtimes.md on liveness restarts. Needs root, and about 3 minutes.
+.PHONY: liveness
+liveness:
+	E2E_INSTALL=false go test -tags e2e,bench -count=1 -timeout 25m -v -run TestLivenessRestart ./test/e2e
 
 # The HTML reports of check and verify in a real browser. Needs chromium on PATH.
 .PHONY: browser-test
@@ -136,11 +147,11 @@ lint:
 		(cd $$module && "$$linter" run --allow-serial-runners ./...) || exit; \
 	done
 
-# Needs a JDK, Maven and Node.js. RUNS=10 measures more shutdowns for each row of the table.
+# Needs a JDK, Maven, Node.js, Python and micromamba. RUNS=10 measures more shutdowns for each row of the table.
 .PHONY: runtimes
 runtimes:
 	$(MAKE) -C test/services
-	go test -tags runtimes -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' ./test/runtimes
+	go test -tags runtimes -count=1 -timeout 30m -parallel 8 -v -run '$(RUN)' ./test/runtimes
 
 # Linux only. It wants a quiet machine, and about 15 minutes. RUN=MutatingCall chooses benchmarks.
 .PHONY: bench

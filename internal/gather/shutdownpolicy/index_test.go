@@ -68,7 +68,7 @@ func TestOrderAndValues(t *testing.T) {
 	})
 	want := []policy.Override{
 		{Name: "class", Values: config.Defaults{Margin: "9s"}, ByClass: true},
-		{Name: "a", Values: config.Defaults{Mode: "audit"}},
+		{Name: "a", Values: config.Defaults{Mode: "audit"}, SelectsNamespace: true},
 		{Name: "b", Values: config.Defaults{DeregDelay: "30", DrainP99: "12s, worker=auto", Sidecars: []string{}}},
 	}
 	if diff := cmp.Diff(want, index.Match(webPod(), march)); diff != "" {
