@@ -1,4 +1,4 @@
-// This pins controller-gen, which `make generate` runs, and apidiff, which test/compat runs.
+// This pins controller-gen, which `make generate` runs.
 module graceguard.io/graceguard/hack/generators
 
 go 1.26.0
@@ -64,7 +64,4 @@ require (
 	sigs.k8s.io/yaml v1.6.0 // indirect
 )
 
-tool (
-	golang.org/x/exp/cmd/apidiff
-	sigs.k8s.io/controller-tools/cmd/controller-gen
-)
+tool sigs.k8s.io/controller-tools/cmd/controller-gen

@@ -1,85 +1,109 @@
-// Package compat proves that what the release stored still opens whole.
+// Package compat proves that what users stored with an earlier release still opens whole.
+//
+// Released binaries wrote the JSON files in testdata, on a real API server with a simulated kubelet. The objects are
+// what kubectl printed, and baseline.json is that of testdata/repository. Never regenerate them.
 package compat
 
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/observer"
+	"graceguard.io/graceguard/test/internal/repo"
 )
 
-// The released binary wrote testdata/pod.json as a webhook, and testdata/drainprofile.json as observe, on a real
-// API server with a simulated kubelet. Both are what kubectl printed. Never regenerate them.
-
-func read(t *testing.T, path string) []byte {
+func load(t *testing.T, file string, into any) {
 	t.Helper()
-	content, err := os.ReadFile(path)
+	content, err := os.ReadFile("testdata/" + file)
 	expect.NoError(t, err)
-	return content
+	expect.NoError(t, json.Unmarshal(content, into))
 }
 
 func TestReleasedRecordOpensWhole(t *testing.T) {
 	var pod corev1.Pod
-	expect.NoError(t, json.Unmarshal(read(t, "testdata/pod.json"), &pod))
+	load(t, "pod.json", &pod)
 	record, readable := annotation.ReadRecord(pod.Annotations)
 	if written := pod.Annotations[annotation.Applied]; !readable || record.String() != written {
 		t.Errorf("the record\n%s\nwas read as\n%s", written, record)
 	}
 }
 
-func releasedProfile(t *testing.T) *unstructured.Unstructured {
-	profile := &unstructured.Unstructured{}
-	expect.NoError(t, profile.UnmarshalJSON(read(t, "testdata/drainprofile.json")))
-	return profile
-}
-
-// expectWhole compares a profile's spec and status with the released ones. The status may have gained fields.
-func expectWhole(t *testing.T, profile runtime.Object) {
+// expectWhole compares an object's spec and status with the released ones. The status may have gained fields.
+func expectWhole(t *testing.T, file string, object client.Object) {
 	t.Helper()
-	type content struct{ Spec, Status map[string]any }
-	var want, got content
-	encoded, err := json.Marshal(profile)
+	var want, got struct{ Spec, Status map[string]any }
+	load(t, file, &want)
+	encoded, err := json.Marshal(object)
 	expect.NoError(t, err)
 	expect.NoError(t, json.Unmarshal(encoded, &got))
-	expect.NoError(t, json.Unmarshal(read(t, "testdata/drainprofile.json"), &want))
 	for field := range got.Status {
 		if _, released := want.Status[field]; !released {
 			delete(got.Status, field)
 		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("the profile changed (-released +now):\n%s", diff)
+		t.Errorf("%s changed (-released +now):\n%s", file, diff)
 	}
 }
 
-func TestReleasedProfileOpensWhole(t *testing.T) {
-	var profile v1alpha1.DrainProfile
-	expect.NoError(t, json.Unmarshal(read(t, "testdata/drainprofile.json"), &profile))
-	expectWhole(t, profile.DeepCopyObject())
+// The CRD no longer takes an empty selector in a new policy, so test/deploy upgrades a cluster that has one.
+func TestReleasedObjectsOpenWhole(t *testing.T) {
+	for file, object := range map[string]client.Object{
+		"drainprofile.json": &v1alpha1.DrainProfile{}, "drainprofile-delays.json": &v1alpha1.DrainProfile{},
+		"shutdownpolicy.json": &v1alpha1.ShutdownPolicy{}, "shutdownpolicy-empty-selector.json": &v1alpha1.ShutdownPolicy{},
+	} {
+		load(t, file, object)
+		expectWhole(t, file, object)
+	}
 }
 
-func TestReleasedProfileFitsTheCRD(t *testing.T) {
+func TestReleasedObjectsFitTheCRDs(t *testing.T) {
 	t.Parallel()
-	plane := observer.NewPlane(t)
-	profile, strict := releasedProfile(t), client.FieldValidation(metav1.FieldValidationStrict)
-	profile.SetNamespace("default")
-	profile.SetResourceVersion("")
-	expect.NoError(t, plane.Client.Create(t.Context(), profile, strict))
-	profile.Object["status"] = releasedProfile(t).Object["status"]
-	expect.NoError(t, plane.Client.Status().Update(t.Context(), profile, strict))
+	plane, strict := observer.NewPlane(t), client.FieldValidation(metav1.FieldValidationStrict)
+	for file, stored := range map[string]client.Object{
+		"drainprofile.json": &v1alpha1.DrainProfile{}, "drainprofile-delays.json": &v1alpha1.DrainProfile{}, "shutdownpolicy.json": &v1alpha1.ShutdownPolicy{},
+	} {
+		var object unstructured.Unstructured
+		load(t, file, &object)
+		status := object.Object["status"]
+		object.SetResourceVersion("")
+		object.SetName(file)
+		if object.GetNamespace() != "" {
+			object.SetNamespace("default")
+		}
+		expect.NoError(t, plane.Client.Create(t.Context(), &object, strict))
+		object.Object["status"] = status
+		expect.NoError(t, plane.Client.Status().Update(t.Context(), &object, strict))
+		expect.NoError(t, plane.Client.Get(t.Context(), client.ObjectKeyFromObject(&object), stored))
+		expectWhole(t, file, stored)
+	}
+}
 
-	var stored v1alpha1.DrainProfile
-	expect.NoError(t, plane.Client.Get(t.Context(), client.ObjectKeyFromObject(profile), &stored))
-	expectWhole(t, &stored)
+func TestReleasedBaselineStillExcusesItsFindings(t *testing.T) {
+	t.Parallel()
+	binary, err := repo.Graceguard()
+	expect.NoError(t, err)
+	check := func(flags ...string) (string, error) {
+		cmd := exec.Command(binary, append([]string{"check", "repository", "--fail-on", "warning"}, flags...)...)
+		cmd.Dir = "testdata"
+		return repo.Output(cmd)
+	}
+	if _, err := check(); err == nil {
+		t.Error("the repository must fail without its baseline")
+	}
+	if output, err := check("--baseline", "baseline.json"); err != nil || !strings.Contains(output, "0 new or worse") {
+		t.Errorf("%v\n%s", err, output)
+	}
 }
