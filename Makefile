@@ -80,6 +80,11 @@ verify-runtimes:
 delays:
 	go test -tags e2e,bench -count=1 -timeout 40m -parallel 3 -v -run 'TestDelays$(RUN)' ./test/e2e
 
+# The commands of docs/adopting.md on a real node, under load. Needs root, and about 5 minutes.
+.PHONY: adoption
+adoption:
+	go test -tags e2e,bench -count=1 -timeout 25m -v -run TestAdoption ./test/e2e
+
 # The table of docs/runtimes.md on liveness restarts. Needs root, and about 3 minutes.
 .PHONY: liveness
 liveness:
