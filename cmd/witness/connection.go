@@ -6,6 +6,8 @@ const (
 	// A connection's first segments belong to its opening, which is counted already, unless the connection is no longer young.
 	// So a probe over TLS or gRPC counts once, even if two looks see it.
 	youth, openingSegments = 300 * time.Millisecond, 6
+	// handshakeSegments is the least that a client sends to set up TLS.
+	handshakeSegments = 2
 	// leastMessage is above the size of a ping, an acknowledgement or a goodbye in TLS, HTTP/2 or a WebSocket,
 	// and below that of nearly every request and answer of HTTP/1.
 	leastMessage = 60
@@ -13,6 +15,8 @@ const (
 	leastSegment = 1000
 	// Each request adds heatOfRequest to a connection's heat, which time takes away. No probe or scrape makes it busy.
 	heatOfRequest, busy = 250 * time.Millisecond, time.Second
+	// remembered is the longest time that matters of a connection.
+	remembered = 2 * time.Second
 	// A connection is in use for this long after it last carried data.
 	useLasts = time.Second
 	// An app that says goodbye closes the connection within goodbyeLasts.
@@ -41,8 +45,8 @@ type connection struct {
 	look  uint8
 	state tcpState
 
-	// plain says that the port speaks HTTP without TLS.
-	plain bool
+	// plain says that the port speaks HTTP without TLS, and inside that the client is in the pod, like a mesh's proxy.
+	plain, inside bool
 	// waiting says that the client spoke last, and asked that what it sent was surely a request.
 	waiting, asked bool
 	// framed says that the two sides don't just take turns, so several requests may be open whoever spoke last.
@@ -72,9 +76,9 @@ func (c *connection) requests(s socket, span time.Duration) (count int) {
 	return count
 }
 
-// later adds to a number of milliseconds, within the few seconds that matter.
+// later adds to a number of milliseconds, up to remembered.
 func later(milliseconds uint16, by time.Duration) uint16 {
-	return uint16(min(max(int64(milliseconds)+by.Milliseconds(), 0), 2*busy.Milliseconds()))
+	return uint16(min(max(int64(milliseconds)+by.Milliseconds(), 0), remembered.Milliseconds()))
 }
 
 // follow works out from the socket's newest counts whether a request is unanswered.
@@ -90,8 +94,7 @@ func (c *connection) follow(s socket) {
 	default:
 		c.waiting = s.sinceIn < s.sinceOut
 	}
-	// A connection's second segment may be the end of a TLS handshake.
-	oneMessage := bytesIn >= leastMessage && in <= 1+bytesIn/leastSegment && (c.plain || s.in > 2)
+	oneMessage := bytesIn >= leastMessage && in <= 1+bytesIn/leastSegment && (c.plain || s.in > handshakeSegments)
 	switch {
 	case !c.waiting:
 		c.asked = false
@@ -100,7 +103,7 @@ func (c *connection) follow(s socket) {
 	case out == 0 && accepted:
 		c.asked = !waited && oneMessage
 	case out > 0:
-		c.asked = c.asked && oneMessage || c.plain && c.steady && s.oneShort() && (c.asked || !tied)
+		c.asked = (c.asked || !tied) && (waited && oneMessage || c.plain && c.steady && s.oneShort())
 	}
 	c.exchanged = s.exchanged
 
@@ -134,18 +137,21 @@ func (c *connection) judge(shut, aborted, anyReset bool) (cause, certainty) {
 	byApp := c.appClosed || mayBeReset && aborted
 	turns := c.ended && !c.framed
 	surely := unlessProbe
-	if c.heat >= uint16(busy.Milliseconds()) {
+	switch {
+	case c.heat >= uint16(busy.Milliseconds()):
 		surely = sure
+	case c.out > 0 && !c.inside && (c.plain || c.in > handshakeSegments+1): // The kubelet opens a connection for each probe.
+		surely = unlessScrape
 	}
 	switch {
 	case turns && c.asked && byApp && c.raced && c.out > 0,
 		turns && c.plain && c.steady && c.oneShort() && mayBeReset && aborted && !c.asked:
 		return reset, surely
-	case !shut:
-	case turns && c.asked && byApp && c.raced:
-		return refused, unlessProbe
-	case turns && c.asked && byApp:
+	case turns && c.asked && byApp && !c.raced:
 		return cut, surely
+	case !shut:
+	case turns && c.asked && byApp:
+		return refused, unlessProbe
 	case c.asked && !c.clientClosed, !c.ended && c.atStake(),
 		byApp && c.silent && (c.waiting || c.atStake()),
 		byApp && c.atStake() && !c.raced && turns,

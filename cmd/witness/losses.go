@@ -21,8 +21,9 @@ type certainty int
 const (
 	none certainty = iota
 	suspected
-	// unlessProbe means that something was lost, which may have been a probe or a scrape.
+	// With these two something was lost, but it may have been a probe or a scrape, or only the latter.
 	unlessProbe
+	unlessScrape
 	sure
 	certainties
 )
@@ -76,18 +77,18 @@ func (l *losses) add(at time.Duration, seen activity) {
 	}
 
 	// Each probe has at most one request open, and so has a scraper.
-	excused := [causes]int{refused: probes + spare, cut: len(l.probePeriods) + 1, reset: probes + spare}
+	probed, scraped := [causes]int{refused: probes, cut: len(l.probePeriods), reset: probes}, [causes]int{refused: spare, cut: 1, reset: 1}
 	for c := range causes {
 		for how, count := range seen.signs[c] {
 			l.signs[c][how] += count
 		}
-		count := l.signs[c][sure] + max(l.signs[c][unlessProbe]-excused[c], 0)
+		count := l.signs[c][sure] + max(max(l.signs[c][unlessProbe]-probed[c], 0)+l.signs[c][unlessScrape]-scraped[c], 0)
 		switch now := seen.signs[c]; {
 		case c == refused: // Health checkers may all come at one moment, so a burst alone proves nothing.
-			if l.refusalTicks > excused[c] && now[unlessProbe] > 0 && (l.found[c] == nil || count > int(l.found[c].Count)) {
+			if l.refusalTicks > probes+spare && now[unlessProbe] > 0 && (l.found[c] == nil || count > int(l.found[c].Count)) {
 				l.note(c, at, count)
 			}
-		case now[suspected]+now[unlessProbe]+now[sure] > 0:
+		case now[suspected]+now[unlessProbe]+now[unlessScrape]+now[sure] > 0:
 			l.note(c, at, count)
 		}
 	}

@@ -54,7 +54,9 @@ type socket struct {
 	id    uint64
 	state tcpState
 	// hasCounts is false for the stub that is left of a socket which the app has closed.
-	hasCounts, finAcked bool
+	hasCounts bool
+	// inside says that the peer is in the pod, and finAcked that it has acknowledged the app's FIN.
+	inside, finAcked bool
 	exchanged
 	// These are the times since data last came, since data last went, and since the last acknowledgement came.
 	sinceIn, sinceOut, sinceAck time.Duration
@@ -161,7 +163,7 @@ func (n *network) see(s socket, seen *activity) (isNew bool) {
 		}
 		return false
 	case s.hasCounts && (!known || c.ended):
-		c, isNew = connection{inUse: true, plain: slices.Contains(n.Plain, port)}, true
+		c, isNew = connection{inUse: true, inside: s.inside, plain: slices.Contains(n.Plain, port)}, true
 	case !known:
 		c.ended, c.judged = true, true
 	default:
@@ -209,8 +211,10 @@ func (n *network) sweep(seen *activity, resets int) (gone int) {
 		}
 		// Judging waits for one more look, at which the counters and the listeners have caught up.
 		if !c.judged && (c.ended && c.absent > 0 || c.absent > uint16(lag.Milliseconds())) {
-			if c.judged = true; watched {
-				cause, how := c.judge(shut, aborted, anyReset)
+			cause, how := c.judge(shut, aborted, anyReset)
+			// An app may drop requests at any time. That is part of its shutdown only if the port closes soon after.
+			early := cause == cut && !shut
+			if c.judged = !early || c.absent >= uint16(remembered.Milliseconds()); watched && !early {
 				seen.signs[cause][how]++
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net/netip"
 	"time"
 	"unsafe"
 
@@ -12,12 +13,12 @@ import (
 
 // The sizes and offsets of struct inet_diag_req_v2 and struct inet_diag_msg, as sock_diag(7) and linux/inet_diag.h give them.
 const (
-	requestSize      = 56
-	replySize        = 72
-	stateAt          = 1
-	portsAt          = 4
-	peerAt, peerSize = 24, 16
-	infoAttribute    = 2
+	requestSize                  = 56
+	replySize                    = 72
+	stateAt                      = 1
+	portsAt                      = 4
+	localAt, peerAt, addressSize = 8, 24, 16
+	infoAttribute                = 2
 )
 
 const (
@@ -123,9 +124,11 @@ func receive(fd int, buffer []byte, visit func(socket)) (done bool, err error) {
 
 func parseSocket(reply []byte) socket {
 	s := socket{state: tcpState(reply[stateAt]), id: uint64(binary.BigEndian.Uint32(reply[portsAt:])) << 32}
-	for at := peerAt; at < peerAt+peerSize; at += 4 {
+	for at := peerAt; at < peerAt+addressSize; at += 4 {
 		s.id ^= uint64(host.Uint32(reply[at:]))
 	}
+	local, peer := netip.AddrFrom16([addressSize]byte(reply[localAt:])), netip.AddrFrom16([addressSize]byte(reply[peerAt:]))
+	s.inside = peer == local || peer.IsLoopback() || reply[0] == unix.AF_INET && reply[peerAt] == 127
 	for rest := reply[replySize:]; len(rest) >= unix.SizeofRtAttr; {
 		length := min(max(int(host.Uint16(rest)), unix.SizeofRtAttr), len(rest))
 		if host.Uint16(rest[2:]) == infoAttribute {

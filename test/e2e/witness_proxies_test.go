@@ -25,7 +25,7 @@ import (
 // gatewayAPI is the release whose CRDs hack/tool's Traefik supports.
 const gatewayAPI = "sigs.k8s.io/gateway-api@v1.5.1"
 
-// TestDelays prints the table of docs/delay.md.
+// TestDelays prints the table of docs/witness.md.
 func TestDelays(t *testing.T) {
 	type row struct {
 		name  string

@@ -50,11 +50,17 @@ backend pods
 // load balancer's deregistration. Pods that are ready at the call are served when it returns.
 func Balancer(t testing.TB, namespace, name string, delay time.Duration) string {
 	t.Helper()
+	return BalancerOf(t, namespace, "app="+name, delay)
+}
+
+// BalancerOf is Balancer for the pods that match a label selector.
+func BalancerOf(t testing.TB, namespace, selector string, delay time.Duration) string {
+	t.Helper()
 	url, socket := startHAProxy(t)
 	ctx, cancel := context.WithCancel(context.Background())
 	targets := &targets{t: t, ctx: ctx, socket: socket, delay: delay, added: map[types.UID]bool{}}
 	informer := coreinformers.NewFilteredPodInformer(Clientset, namespace, 0, nil, func(options *metav1.ListOptions) {
-		options.LabelSelector = "app=" + name
+		options.LabelSelector = selector
 	})
 	handler, err := informer.AddEventHandler(targets)
 	targets.work.Go(func() { informer.RunWithContext(ctx) })
