@@ -144,6 +144,18 @@ metadata: {name: measured, namespace: default, ownerReferences: [{apiVersion: ap
 spec: {workload: {kind: Deployment, name: api}}
 `
 
+const witnessedPod = `
+apiVersion: v1
+kind: Pod
+metadata:
+  name: witnessed
+  namespace: default
+  labels: {pod-template-hash: "1"}
+  annotations: {graceguard.io/dereg-delay: auto}
+  ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: witnessed, uid: "2", controller: true}]
+spec: {containers: [{name: app, image: app, ports: [{containerPort: 8080}]}]}
+`
+
 // testQueriesUseRealMetrics scrapes the real serve, observe and API server, each with something to report.
 func testQueriesUseRealMetrics(t *testing.T, plane *controlplane.Plane) {
 	webhook, err := plane.StartWebhook(controlplane.WebhookOptions{})
@@ -164,6 +176,9 @@ func testQueriesUseRealMetrics(t *testing.T, plane *controlplane.Plane) {
 	kubectl(t, plane, measuredProfile, "apply", "-f", "-")
 	kubectl(t, plane, "", "patch", "drainprofile/measured", "--subresource=status", "--type=merge",
 		`--patch={"status": {"drainP99Seconds": 4, "declaredDrainSeconds": 2}}`)
+	kubectl(t, plane, witnessedPod, "create", "-f", "-")
+	kubectl(t, plane, "", "patch", "pod/witnessed", "--subresource=status", `--patch={"status": {"phase": "Running"}}`)
+	kubectl(t, plane, "", "debug", "witnessed", "--container=graceguard-witness", "--image=witness", "--profile=restricted")
 	observeURL, queries := startObserve(t, plane), shippedQueries(t)
 	expect.Eventually(t, func() (problems error) {
 		observed, err := scrape.Get(observeURL)

@@ -32,7 +32,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The API server could not call {{ $labels.name }} and admitted the request.
-          description: Find pods that lack their hook with `graceguard check --cluster`.
+          description: Find pods that lack their hook with `graceguard check --cluster`, and replace them with `graceguard restart -n NAMESPACE --all`.
       - alert: GraceguardAdmissionErrors
         expr: |
           sum by (webhook, reason) (
@@ -62,7 +62,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} has {{ $value }} unprotected pods."
-          description: They lack the hook or the grace that graceguard would set. Restart the workload.
+          description: They lack the hook or the grace that graceguard would set. Replace them with `graceguard restart -n {{ $labels.namespace }} --all`.
+      - alert: GraceguardRequestsLost
+        expr: |
+          sum by (namespace, kind, workload, cause) (
+            increase(graceguard_lost_requests_total[1h]) > 0
+            or (graceguard_lost_requests_total > 0 unless graceguard_lost_requests_total offset 1h)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Terminating pods of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} lost requests ({{ $labels.cause }}).
+          description: Run `graceguard history -n {{ $labels.namespace }}` for the counts and the cure.
       - alert: GraceguardPodsKilledAtDeadline
         expr: |
           sum by (namespace, kind, workload) (

@@ -58,7 +58,7 @@ tests:
           - exp_labels: {severity: warning, name: pods.graceguard.io}
             exp_annotations:
               summary: The API server could not call pods.graceguard.io and admitted the request.
-              description: Find pods that lack their hook with `graceguard check --cluster`.
+              description: Find pods that lack their hook with `graceguard check --cluster`, and replace them with `graceguard restart -n NAMESPACE --all`.
       - {alertname: GraceguardWebhookFailingOpen, eval_time: 30m}
       - {alertname: GraceguardWebhookFailingOpen, eval_time: 43m, exp_alerts: *failingOpen}
       - {alertname: GraceguardWebhookFailingOpen, eval_time: 60m}
@@ -108,7 +108,23 @@ tests:
           - exp_labels: {severity: warning, namespace: shop, kind: Deployment, workload: api}
             exp_annotations:
               summary: Deployment shop/api has 3 unprotected pods.
-              description: They lack the hook or the grace that graceguard would set. Restart the workload.
+              description: They lack the hook or the grace that graceguard would set. Replace them with `graceguard restart -n shop --all`.
+
+  - name: a rollout loses requests
+    interval: 1m
+    input_series:
+      - {series: 'graceguard_lost_requests_total{namespace="shop", kind="Deployment", workload="api", cause="reset"}', values: 0x10 16x100}
+      - {series: 'graceguard_lost_requests_total{namespace="shop", kind="Deployment", workload="api", cause="cut"}', values: 0x110}
+    alert_rule_test:
+      - {alertname: GraceguardRequestsLost, eval_time: 5m}
+      - alertname: GraceguardRequestsLost
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, kind: Deployment, workload: api, cause: reset}
+            exp_annotations:
+              summary: Terminating pods of Deployment shop/api lost requests (reset).
+              description: Run `graceguard history -n shop` for the counts and the cure.
+      - {alertname: GraceguardRequestsLost, eval_time: 90m}
 
   - name: pods are killed, for the first time and again
     interval: 1m
