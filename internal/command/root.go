@@ -54,6 +54,8 @@ func newRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
-	root.AddCommand(newServe(), newObserve(), newCheck(streams), newFix(streams), newProbe(streams), newVerify(streams), newRestart(streams), newVersion(streams))
+	root.AddCommand(
+		newServe(), newObserve(), newCheck(streams), newFix(streams), newProbe(streams), newVerify(streams), newRestart(streams), newHistory(streams), newVersion(streams),
+	)
 	return root
 }

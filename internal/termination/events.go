@@ -11,6 +11,9 @@ import (
 // StoppingEvent is the reason of the event that a kubelet records just before a container's hook.
 const StoppingEvent = "Killing"
 
+// EventsLag is how long to wait for an event after a pod's end. A busy kubelet sends them late, one by one.
+const EventsLag = 20 * time.Second
+
 const (
 	hookFailedEvent = "FailedPreStopHook"
 

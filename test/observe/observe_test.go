@@ -33,8 +33,8 @@ func TestObserve(t *testing.T) {
 	var tests sync.WaitGroup
 	for name, test := range map[string]func(*testing.T, *controlplane.Plane, *observer.Process){
 		"drains": drains, "routed": routed, "jobs": jobs, "kills": kills, "failed hook": failedHook, "invalid": invalid, "scope": scope,
-		"unprotected": unprotected, "repaired": repaired, "recreated": recreated, "history": noHistory, "follow": follow, "policy status": policyStatus,
-		"bad profile": badProfile, "witnesses off": witnessesOff, "no hold": noHold, "sole": sole,
+		"unprotected": unprotected, "repaired": repaired, "recreated": recreated, "no old ReplicaSet": noHistory, "follow": follow, "policy status": policyStatus,
+		"bad profile": badProfile, "witnesses off": witnessesOff, "no hold": noHold, "sole": sole, "history of kills": historyOfKills, "recreate": recreate,
 	} {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(t, plane, process) }) })
 	}

@@ -46,7 +46,7 @@ func TestWitnesses(t *testing.T) {
 	process := observer.Start(t, plane, "--witness-image="+witnessImage)
 	var tests sync.WaitGroup
 	for name, test := range map[string]func(*testing.T, *controlplane.Plane, *observer.Process){
-		"samples": delaySamples, "slow fall": slowFall, "pinned": pinned, "cannot start": cannotStart, "which pods and ports": whichPodsAndPorts,
+		"samples": delaySamples, "slow fall": slowFall, "losses": historyOfLosses, "pinned": pinned, "cannot start": cannotStart, "which pods and ports": whichPodsAndPorts,
 	} {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(t, plane, process) }) })
 	}

@@ -80,7 +80,7 @@ func (o *observer) judge(ctx context.Context, p *pod) *judgement {
 	j.timelines, j.declared, j.buffer = result.Containers, declaredDrains{}, result.Buffer.Duration
 	j.hold, j.margin, j.inherited = annotation.RoundUp(result.Plan.Hold), result.Margin.Duration, result.Dereg.Duration
 	if result.Traffic == policy.Served && owner.Kind != "" {
-		j.measuresDelay, j.countsLosses, j.servicePorts = result.MeasuresDelay, false, targetPorts(in.Routes)
+		j.measuresDelay, j.countsLosses, j.servicePorts = result.MeasuresDelay, result.Witness, targetPorts(in.Routes)
 	}
 	if result.MeasuresDelay {
 		in.Profile = policy.Profile{}

@@ -145,7 +145,7 @@ func (o *observer) Start(ctx context.Context) error {
 
 	wait.UntilWithContext(ctx, func(context.Context) { o.flush(lasting, time.Now()) }, batchEvery)
 	time.Sleep(settle)
-	o.flush(lasting, time.Now().Add(eventsLag))
+	o.flush(lasting, time.Now().Add(termination.EventsLag))
 	o.lose(o.writer.pending, "observe is stopping")
 	stop()
 	background.Wait()

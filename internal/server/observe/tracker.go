@@ -18,8 +18,6 @@ import (
 const (
 	// settle lets the kubelet's events, which come by another watch, catch up with a pod's end.
 	settle = time.Second
-	// eventsLag is how long a pod waits for an event that may still come. A busy kubelet sends them late, one by one.
-	eventsLag = 20 * time.Second
 	// strayFor is how long an event waits for its pod.
 	strayFor = time.Minute
 )
@@ -171,7 +169,7 @@ func (t *tracker) take(now time.Time) (samples []sample) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.ended = slices.DeleteFunc(t.ended, func(e *ending) bool {
-		mayWait := now.Sub(e.seen) < eventsLag
+		mayWait := now.Sub(e.seen) < termination.EventsLag
 		moreMayCome := t.eventsCome && mayWait
 		if mayWait && e.toPlace != nil || moreMayCome && e.heard.IsZero() || now.Sub(e.seen) < settle || now.Sub(e.heard) < settle {
 			return false

@@ -64,7 +64,7 @@ func TestTrackerWaitsForALateHookFailure(t *testing.T) {
 	expect(settle, "native", termination.Drained)
 	note("broken", "FailedPreStopHook")
 	expect(settle, "broken", termination.HookFailed)
-	expect(eventsLag, "sound", termination.Drained)
+	expect(termination.EventsLag, "sound", termination.Drained)
 }
 
 func TestALowerBoundNeedsAnotherPod(t *testing.T) {

@@ -1,0 +1,148 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+
+	"graceguard.io/graceguard/api/v1alpha1"
+	"graceguard.io/graceguard/internal/command/rollout"
+	"graceguard.io/graceguard/internal/gather/drainprofile"
+	"graceguard.io/graceguard/internal/termination"
+	"graceguard.io/graceguard/internal/text"
+)
+
+const (
+	// recordLag is how long observe may take to record a pod that is gone, since it waits for the kubelet's late events.
+	recordLag = termination.EventsLag + 5*time.Second
+	// recordTimeout also leaves time for another replica of observe to take over.
+	recordTimeout = 2 * time.Minute
+	notWatched    = "graceguard observe is not running, or the workload has not opted in"
+)
+
+// Waiter waits until a workload's old pods are gone and recorded.
+type Waiter struct {
+	Client   kubernetes.Interface
+	API      dynamic.Interface
+	Workload rollout.Ref
+	// Progress is told what is still missing, whenever that changes.
+	Progress func(string)
+
+	// began is when the controller had noticed the workload's spec, and lastPod is when an old pod was last seen.
+	began, lastPod time.Time
+	revision       string
+	// owed has the old pods that were seen and are not in the profile yet, by drainprofile.PodID.
+	owed map[string]bool
+}
+
+// Wait returns the revision of the rollout, or "" for a workload that has never had one.
+func (w *Waiter) Wait(ctx context.Context, timeout time.Duration) (string, error) {
+	w.began, w.owed = time.Now(), map[string]bool{}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	missing := "the API server to answer"
+	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		now, err := w.missing(ctx)
+		if err == nil && now != "" && now != missing {
+			missing = now
+			w.Progress("Waiting for " + now + ".")
+		}
+		return now == "", err
+	})
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("after %s, still waiting for %s", timeout, missing)
+	}
+	return w.revision, err
+}
+
+// missing says what is still to come, if anything.
+func (w *Waiter) missing(ctx context.Context) (string, error) {
+	state, err := w.Workload.Get(ctx, w.Client)
+	if err != nil {
+		return "", fmt.Errorf("cannot read %s: %w", w.Workload, err)
+	}
+	if state.Stalled {
+		return "", fmt.Errorf("the rollout of %s has passed its progress deadline", w.Workload)
+	}
+	if !state.Noticed {
+		w.began = time.Now()
+	}
+	replaced := state.Noticed && state.Updated == state.Wanted && state.Total == state.Wanted
+	left, err := w.oldPods(ctx, state, replaced)
+	if err != nil {
+		return "", err
+	}
+	profile, err := profileOf(ctx, w.API, w.Workload, state.UID)
+	if err != nil {
+		return "", err
+	}
+	counted := drainprofile.Counted(&profile.Status)
+	maps.DeleteFunc(w.owed, func(id string, _ bool) bool { return counted[id] })
+
+	rollouts := profile.Status.Rollouts
+	slices.Reverse(rollouts)
+	i := slices.IndexFunc(rollouts, func(r v1alpha1.Rollout) bool { return r.Revision == w.revision })
+	// Pods that went just before the wait began were never seen here, and may not be recorded yet.
+	quietSince := w.began
+	if i >= 0 && rollouts[i].Pods >= int(state.Wanted) && rollouts[i].End.Time.Before(w.began) {
+		quietSince = rollouts[i].End.Time
+	}
+	switch {
+	case left > 0:
+		w.lastPod = time.Now()
+		return text.Count(left, "old pod") + " to end", nil
+	case !replaced:
+		return "the rollout to finish", nil
+	case len(w.owed) > 0 && time.Since(w.lastPod) > recordTimeout:
+		return "", fmt.Errorf("the end of %s of %s was never recorded: %s", text.Count(len(w.owed), "pod"), w.Workload, notWatched)
+	case len(w.owed) > 0:
+		return "graceguard observe to record " + text.Count(len(w.owed), "pod"), nil
+	case w.revision == "1" || state.Generation == 1:
+		w.revision = ""
+		w.Progress(w.Workload.String() + " is at its first revision, which replaced no pod.")
+	case time.Since(quietSince) < recordLag:
+		return "late reports from the kubelets", nil
+	case i < 0 || w.revision == "":
+		return "", fmt.Errorf("nothing is recorded of the rollout of %s to revision %q: it replaced no pod, %s", w.Workload, w.revision, notWatched)
+	}
+	return "", nil
+}
+
+// oldPods counts the pods that the rollout has yet to end, and notes those that observe has to record.
+func (w *Waiter) oldPods(ctx context.Context, state rollout.State, replaced bool) (left int, err error) {
+	ref := w.Workload
+	pods, err := w.Client.CoreV1().Pods(ref.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(state.Selector)})
+	if err != nil {
+		return 0, err
+	}
+	// Read after the pods, so that none of them is newer than the revision.
+	revisions, err := termination.ReadRevisions(ctx, w.API, ref.Kind, ref.Namespace, ref.Name)
+	if err != nil {
+		return 0, err
+	}
+	w.revision = revisions.Current
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		revision, err := revisions.Replacing(ctx, &pod.ObjectMeta)
+		if err != nil {
+			return 0, err
+		}
+		switch id := drainprofile.PodID(pod.UID); {
+		// After an undo, a DaemonSet keeps pods that carry an older generation.
+		case revision == "", !ref.Owns(pod), replaced && pod.DeletionTimestamp == nil, termination.Stopped(pod) && pod.DeletionTimestamp == nil:
+			delete(w.owed, id)
+		case !termination.Stopped(pod) && pod.Spec.NodeName != "":
+			left++
+			w.owed[id] = true
+		}
+	}
+	return left, nil
+}
