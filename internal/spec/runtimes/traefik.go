@@ -102,3 +102,6 @@ func traefikReadsTheSpec(c *corev1.Container) bool {
 		return strings.HasPrefix(path.Base(at), "traefik.") || path.Base(at) == ".config" || slices.Contains([]string{"/", "/etc", "/etc/traefik", "/root"}, at)
 	})
 }
+
+// LooksForConfigFiles says that the settings of an image's program depend on the container's mounts, working directory and envFrom.
+func LooksForConfigFiles(image string) bool { return strings.Contains(image, "traefik") }

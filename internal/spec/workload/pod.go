@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"graceguard.io/graceguard/internal/spec/runtimes"
 )
 
 // Object decodes a pod or a workload from JSON, and keeps only the fields that the policy reads. The webhook
@@ -112,8 +114,12 @@ type container struct {
 	LivenessProbe  probe                          `json:"livenessProbe"`
 	StartupProbe   probe                          `json:"startupProbe"`
 
+	// These are kept only for the few programs that look for a config file.
+	WorkingDir   string         `json:"workingDir"`
+	EnvFrom      []unread       `json:"envFrom"`
+	VolumeMounts jsontext.Value `json:"volumeMounts"`
+
 	Resources       unread `json:"resources"`
-	VolumeMounts    unread `json:"volumeMounts"`
 	SecurityContext unread `json:"securityContext"`
 }
 
@@ -174,14 +180,27 @@ func (list *containers) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 		if err := json.UnmarshalDecode(decoder, &c); err != nil {
 			return err
 		}
-		*list = append(*list, corev1.Container{
+		typed := corev1.Container{
 			Name: c.Name, Image: c.Image, Ports: c.Ports, Command: c.Command, Args: c.Args, Env: typedEnv(c.Env),
 			Lifecycle: c.Lifecycle, RestartPolicy: c.RestartPolicy,
 			LivenessProbe: c.LivenessProbe.typed(), StartupProbe: c.StartupProbe.typed(), ReadinessProbe: c.ReadinessProbe.typed(),
-		})
+		}
+		if runtimes.LooksForConfigFiles(c.Image) {
+			typed.WorkingDir, typed.EnvFrom, typed.VolumeMounts = c.WorkingDir, make([]corev1.EnvFromSource, len(c.EnvFrom)), mountPaths(c.VolumeMounts)
+		}
+		*list = append(*list, typed)
 	}
 	_, err := decoder.ReadToken()
 	return err
+}
+
+// mountPaths leaves out the volumes' names, since that of the service account's token differs for each pod.
+func mountPaths(list jsontext.Value) (mounts []corev1.VolumeMount) {
+	_ = json.Unmarshal(list, &mounts, DecodeOptions) // An absent list is the only error that the API server lets through.
+	for i, mount := range mounts {
+		mounts[i] = corev1.VolumeMount{MountPath: mount.MountPath}
+	}
+	return mounts
 }
 
 func typedEnv(variables []variable) []corev1.EnvVar {

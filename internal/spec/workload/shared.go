@@ -18,7 +18,7 @@ var perPodLabels = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel
 
 // foreignAnnotations are parts of the keys of other projects' annotations that the policy reads.
 // The rest are dropped, since network plugins write a different one on every pod.
-var foreignAnnotations = []string{"istio.io/", "linkerd.io/", "kubectl.kubernetes.io/default-container", corev1.MirrorPodAnnotationKey}
+var foreignAnnotations = []string{"istio.io/", "linkerd.io/", "dapr.io/", "kubectl.kubernetes.io/default-container", corev1.MirrorPodAnnotationKey}
 
 // Shared is the part of a pod that the policy reads and that its controller's other pods have too,
 // so that a cache can keep it once for all of them.

@@ -6,6 +6,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"graceguard.io/graceguard/internal/spec/runtimes"
 )
 
 func TestThePodsOfOneControllerShareTheirProjection(t *testing.T) {
@@ -27,5 +29,20 @@ func TestThePodsOfOneControllerShareTheirProjection(t *testing.T) {
 	}
 	if diff := cmp.Diff(shared("a"), shared("b")); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestTheProjectionKeepsWhatMayHideTraefiksFlags(t *testing.T) {
+	for name, c := range map[string]corev1.Container{
+		"nothing":    {VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}},
+		"a mount":    {VolumeMounts: []corev1.VolumeMount{{Name: "config", MountPath: "/etc/traefik"}}},
+		"workingDir": {WorkingDir: "/config"},
+		"envFrom":    {EnvFrom: []corev1.EnvFromSource{{Prefix: "A"}}},
+	} {
+		c.Image, c.Args = "traefik:v3.5", []string{"--entrypoints.web.transport.lifecycle.requestacceptgracetimeout=40s"}
+		template, err := Shared(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{c}}})
+		if err != nil || runtimes.Read(&template.Spec.Containers[0]).WaitIsSure != (name == "nothing") {
+			t.Errorf("%s: got %v and %v", name, template, err)
+		}
 	}
 }
