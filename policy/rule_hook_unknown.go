@@ -16,14 +16,20 @@ var hookUnknown = rule{
 	},
 	hazard: Hazard{What: "the hook can't be timed"},
 	check: func(e *evaluation) (found findings) {
+		var told string
 		for i := range e.containers {
 			c := &e.containers[i]
 			switch {
+			case told != "" && c.written.Remedy == told: // Envoy and its shutdown manager share one stock hook.
 			case c.role == App && !c.written.HoldExact && c.serves() < e.hold():
 				hold := seconds(roundUp(e.hold() - c.sureWait))
+				fix := "time it, and declare how long it holds and runs, as in " + c.spanToCopy(secs(hold)+".."+secs(max(hold, e.plannedTotal(c))))
+				if told = c.written.Remedy; told != "" {
+					fix = fmt.Sprintf(c.written.Remedy, roundUp(hold))
+				}
 				found.warn(c, c.hookField(), fmt.Sprintf("graceguard can't tell how long the preStop hook of container %s keeps the app serving: it surely holds %s "+
-					"and is taken to run %s, but must hold %s; time it, and declare how long it holds and runs, as in %s",
-					c.spec.Name, secs(c.written.Hold), secs(e.plannedTotal(c)), e.holdSum(), c.spanToCopy(secs(hold)+".."+secs(max(hold, e.plannedTotal(c))))))
+					"and is taken to run %s, but must hold %s; %s",
+					c.spec.Name, secs(c.written.Hold), secs(e.plannedTotal(c)), e.holdSum(), fix))
 			case c.role != Exempt && !c.written.TotalKnown:
 				severity, message := e.unknownTotal(c)
 				found.add(severity, c, c.hookField(), message)

@@ -33,7 +33,11 @@ func (e *evaluator) command(s state, command syntax.Command) outcome {
 		return e.whileLoop(s, c)
 	case *syntax.TestClause:
 		if !e.hasSideEffects(c) {
-			return e.errexit(e.doubleBrackets(e.mayStopAtUnset(s), c.X))
+			o := e.doubleBrackets(e.mayStopAtUnset(s), c.X)
+			if e.mayBeDash {
+				o = o.or(fails(s)) // dash looks for a program named [[
+			}
+			return e.errexit(o)
 		}
 	case *syntax.ArithmCmd:
 		return e.errexit(e.count(s, c.X))

@@ -39,14 +39,14 @@ func (e *evaluator) count(s state, expression syntax.ArithmExpr) outcome {
 		default:
 			left, leftOK := e.number(s, x.X)
 			right, rightOK := e.number(s, x.Y)
-			if op := comparisons[x.Op]; op != "" && leftOK && rightOK {
+			if op := comparisons[x.Op]; op != "" && leftOK && rightOK && e.bash {
 				return e.test(s, []string{left, op, right})
 			}
 		}
 	}
 	name, isName := variable.(*syntax.Word)
 	assigned, ok := e.number(s, value)
-	if !isName || !ok {
+	if !isName || !ok || !e.bash {
 		return e.giveUp(s)
 	}
 	yielded := assigned

@@ -34,6 +34,9 @@ type evaluator struct {
 	// defect describes a certain fault. likelyDefect is reported only if the hook turns out to take no time.
 	defect, likelyDefect string
 	caveat, remedy       string
+	cut                  *Cut
+	// exitsAtSecondSignal says that the hook has signalled a server which stops draining at the kubelet's signal.
+	exitsAtSecondSignal bool
 }
 
 // stopByName follows a program that, going by its name, stops the app.

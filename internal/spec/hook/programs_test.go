@@ -23,7 +23,7 @@ func expectTiming(t *testing.T, name string, timer *hook.Timer, c *corev1.Contai
 func TestATimingSaysWhetherItRestsOnAName(t *testing.T) {
 	for script, want := range map[string]bool{
 		"sleep 5": false, "sleep 5; kill 1": false, "for ((i=0; i<3; i++)); do sleep 1; done": false, "timeout 9 /finish": false,
-		"pg_ctl stop": true, "sleep 5; nginx -s quit": true, "kong quit --wait=3": true, "kill -QUIT 1": true, "pkill haproxy": true,
+		"pg_ctl stop": true, "sleep 5; nginx -s quit": true, "kong quit --wait=3": true, "pkill haproxy": true,
 	} {
 		if got := hook.Time(execHook("bash", "-c", script)); got.ByName != want {
 			t.Errorf("%q: got %+v", script, got)
@@ -63,7 +63,7 @@ func TestLimitsAndStops(t *testing.T) {
 		"sleep 4; while /busy; do sleep 1; done":                                      "4+ 4+",
 		"if [ -f /a ]; then sleep 3; else sleep 8; fi":                                "3+ <8",
 
-		"kill -QUIT 1; sleep 30":                                               "0 30",
+		"kill -QUIT 1; sleep 30":                                               "0+ 30",
 		"kill -USR1 1; sleep 30":                                               "0+ 30",
 		"sleep 5; kill -QUIT $(cat /run/nginx.pid); sleep 30":                  "5 35",
 		"kill -s USR1 $(pidof haproxy); while pidof haproxy; do sleep 1; done": "0 0+",
@@ -99,6 +99,17 @@ func TestWhatTheContainerTells(t *testing.T) {
 		{"edge", "/nginx-ingress-controller --shutdown-grace-period=$(MAPPED)", "/wait-shutdown", "0+ 0+"},
 		{"edge", "", "/wait-shutdown", "0+ 0+"},
 		{"example.com/haproxy:3.1", "", "sh|-c|kill -USR1 1; sleep 9", "0 9"},
+		{"nginx:1.29", "", "sh|-c|kill -QUIT 1; sleep 9", "0 9"},
+		{"haproxy", "", "sh|-c|kill -QUIT 1; sleep 9", "0+ 9"},
+		{"api", "", "sh|-c|kill -SIGTERM 1; sleep 9", "0+ 9"},
+		{"api:alpine", "", "sh|-c|kill -SIGTERM 1; sleep 9", "0 9"},
+		{"api", "", "sh|-c|consul leave; sleep 9", "0+ 9+"},
+		{"api", "", "sh|-c|i=0; while [[ $i -lt 9 ]]; do sleep 1; i=$((i+1)); done", "0+ <9"},
+		{"api:alpine", "", "sh|-c|i=0; while [[ $i -lt 9 ]]; do sleep 1; i=$((i+1)); done", "9 9 plain"},
+		{"edge", "/nginx-ingress-controller $(MAPPED)", "/wait-shutdown", "0+ 0+"},
+		{"contour", "", "contour|envoy|shutdown", "0+ 0+"},
+		{"gateway", "", "envoy-gateway|envoy|shutdown", "5+ <60"},
+		{"gateway", "", "envoy-gateway|envoy|shutdown|--min-drain-duration=90s", "60+ 60+"},
 		{"api", "java -jar api.jar", "sh|-c|kill -QUIT 1; sleep 9", "0+ 9"},
 		{"php", "", "sh|-c|sleep 9 && kill -SIGQUIT 1", "9 9 caveat"},
 		{"php", "", "sh|-c|sleep 9 && kill -s SIGUSR1 1", "9 9 caveat"},
@@ -115,13 +126,40 @@ func TestWhatTheContainerTells(t *testing.T) {
 	}
 }
 
+func TestPID1IsNotTheAppInASharedNamespace(t *testing.T) {
+	for _, pod := range []*corev1.PodSpec{{HostPID: true}, {ShareProcessNamespace: new(true)}} {
+		expectTiming(t, fmt.Sprint(pod.HostPID), hook.NewTimer(pod, nil), execHook("sh", "-c", "kill 1; sleep 9"), "0+ 9")
+	}
+}
+
+func TestHooksThatCutTheDrain(t *testing.T) {
+	for script, want := range map[string]string{
+		"sleep 10; kill -INT 1":                          "0s",
+		"sleep 10 && killall -INT pgbouncer && sleep 20": "20s",
+		"kill -INT 1; while kill -0 1; do sleep 1; done": "",
+		"sleep 10":            "",
+		"kong quit --wait=15": "10s",
+		"envoy-gateway envoy shutdown --min-drain-duration=35s --drain-timeout=36s": "1s",
+		"contour envoy shutdown --check-delay=5s":                                   "",
+	} {
+		c, got := execHook("sh", "-c", script), ""
+		c.Image = "example.com/pgbouncer:1.24"
+		if cut := hook.Time(c).Cut; cut != nil {
+			got = cut.After.String()
+		}
+		if got != want {
+			t.Errorf("%q: got %q, want %q", script, got, want)
+		}
+	}
+}
+
 func TestEnvoyWaitsForItsShutdownManager(t *testing.T) {
 	for _, tc := range []struct {
 		path          string
 		port          int32
 		manager, want string
 	}{
-		{"/shutdown/ready", 19002, "envoy-gateway envoy shutdown", "10 <60"},
+		{"/shutdown/ready", 19002, "envoy-gateway envoy shutdown --min-drain-duration=10s", "10 <60"},
 		{"/shutdown", 8090, "/bin/contour envoy shutdown --check-delay=30s", "30 30+"},
 		{"/shutdown", 8080, "/bin/contour envoy shutdown", "0+ 0+"},
 		{"/shutdown", 8090, "sleep 5", "0+ 0+"},

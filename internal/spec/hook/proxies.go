@@ -18,6 +18,8 @@ type stockHook struct {
 	// times gives how long the proxy surely serves, and how much longer the command may run, which may be never.
 	times  func(f *flags) (hold, drain time.Duration)
 	remedy string
+	// cut is set for a command that ends the drain when its time is up.
+	cut Cut
 	// Envoy's container waits for the command with an httpGet hook on this path and port.
 	waitPath string
 	waitPort int32
@@ -29,28 +31,37 @@ var stockHooks = []stockHook{
 		command: []string{"wait-shutdown"}, remedy: "pass --shutdown-grace-period=%d to the controller",
 		times: func(f *flags) (hold, drain time.Duration) {
 			f.args = runtimes.CommandLine(f.container)
-			f.unreadable = len(f.args) == 0 && !strings.Contains(f.container.Image, "ingress-nginx")
+			f.unreadable = len(f.args) == 0 && !strings.Contains(f.container.Image, "ingress-nginx") ||
+				slices.ContainsFunc(f.args, func(arg string) bool { return strings.HasPrefix(arg, hidden) })
 			return f.duration(0, "--shutdown-grace-period"), never
 		},
 	},
 	{
 		command: []string{"envoy-gateway", "envoy", "shutdown"}, waitPath: "/shutdown/ready", waitPort: 19002,
 		remedy: "raise --min-drain-duration to %ds and --drain-timeout above that, in spec.shutdown of the EnvoyProxy",
+		cut:    Cut{Cause: "--drain-timeout minus --min-drain-duration", Remedy: "put --drain-timeout %ds above --min-drain-duration, in spec.shutdown of the EnvoyProxy"},
 		times: func(f *flags) (hold, drain time.Duration) {
-			limit := f.duration(time.Minute, "--drain-timeout")
-			hold = min(f.duration(10*time.Second, "--min-drain-duration"), limit)
-			return hold, limit - hold
+			// The defaults are 10s and 60s, and were 5s and 600s in early releases.
+			hold, limit := f.duration(5*time.Second, "--min-drain-duration"), f.duration(time.Minute, "--drain-timeout")
+			if hold > limit && !f.has("--drain-timeout") {
+				f.mayHoldLonger = true
+				return limit, never
+			}
+			f.mayHoldLonger = !f.has("--min-drain-duration")
+			return min(hold, limit), max(limit-hold, 0)
 		},
 	},
 	{
 		command: []string{"contour", "envoy", "shutdown"}, waitPath: "/shutdown", waitPort: 8090,
 		remedy: "pass --check-delay=%ds to `contour envoy shutdown`",
 		times: func(f *flags) (hold, drain time.Duration) {
+			f.mayHoldLonger = !f.has("--check-delay") // The default was 60s in early releases.
 			return f.duration(0, "--drain-delay") + f.duration(0, "--check-delay"), never
 		},
 	},
 	{
 		command: []string{"kong", "quit"}, remedy: "pass --wait=%d to `kong quit`",
+		cut: Cut{Cause: "the --timeout of `kong quit`", Remedy: "pass --timeout=%d to it"},
 		times: func(f *flags) (hold, drain time.Duration) {
 			return f.duration(0, "-w", "--wait"), f.duration(10*time.Second, "-t", "--timeout")
 		},
@@ -71,7 +82,13 @@ func (e *evaluator) stock(s state, argv []string) (outcome, bool) {
 				break
 			}
 			e.remedy, s.now = h.remedy, s.now.plus(hold)
-			return mayFail(e.stopByName(s).within(drain)), true
+			if h.cut.Cause != "" {
+				e.cut = &Cut{drain, h.cut.Cause, h.cut.Remedy}
+			}
+			if e.byName = true; !f.mayHoldLonger {
+				s = s.stopped()
+			}
+			return mayFail(s.disturbed().within(drain)), true
 		}
 	}
 	return outcome{}, false
@@ -83,7 +100,7 @@ func (t *Timer) timeShutdownManager(get *corev1.HTTPGetAction) Timing {
 		return h.waitPath != "" && h.waitPath == get.Path && h.waitPort == get.Port.IntVal
 	})
 	if at < 0 || t.pod == nil {
-		return Timing{}
+		return Timing{MayStop: true}
 	}
 	for i := 0; i < len(t.pod.Containers) && t.steps < maxPodSteps; i, t.steps = i+1, t.steps+1 {
 		manager := &t.pod.Containers[i]
@@ -95,7 +112,7 @@ func (t *Timer) timeShutdownManager(get *corev1.HTTPGetAction) Timing {
 			return timing
 		}
 	}
-	return Timing{}
+	return Timing{MayStop: true}
 }
 
 // flags reads durations from a program's arguments.
@@ -103,6 +120,12 @@ type flags struct {
 	args       []string
 	container  *corev1.Container
 	unreadable bool
+	// mayHoldLonger says that the hold rests on a default which differs between the program's versions.
+	mayHoldLonger bool
+}
+
+func (f *flags) has(name string) bool {
+	return slices.ContainsFunc(f.args, func(arg string) bool { return arg == name || strings.HasPrefix(arg, name+"=") })
 }
 
 // duration reads the last `NAME VALUE` or `NAME=VALUE`, in which a bare number is seconds.

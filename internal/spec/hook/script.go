@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"graceguard.io/graceguard/internal/spec/podenv"
+	"graceguard.io/graceguard/internal/spec/runtimes"
 	"graceguard.io/graceguard/internal/spec/shell"
 )
 
@@ -38,7 +39,7 @@ func (e *evaluator) shell(s state, argv []string) outcome {
 		e.broken(s, "only the first argument after -c is the script, so the sleep never runs; join them into one string")
 	}
 	return e.child(s, func(s state) outcome {
-		e.frame = frame{bash: in.Bash, mayBeDash: slices.Contains([]string{"sh", "dash"}, path.Base(argv[0])), args: knownPrefix(extra[min(1, len(extra)):])}
+		e.frame = frame{bash: in.Bash, mayBeDash: e.mayBeDashAt(argv[0]), args: knownPrefix(extra[min(1, len(extra)):])}
 		s.names = inherited(s.names)
 		for _, letter := range strings.NewReplacer("c", "", "o", "").Replace(in.Flags) {
 			if letter == 'l' {
@@ -52,6 +53,10 @@ func (e *evaluator) shell(s state, argv []string) outcome {
 		}
 		return e.script(s, script)
 	})
+}
+
+func (e *evaluator) mayBeDashAt(program string) bool {
+	return path.Base(program) == "dash" || path.Base(program) == "sh" && !runtimes.LooksLikeBusyBox(e.container)
 }
 
 func startsWithSleep(text string) bool { return text == "sleep" || strings.HasPrefix(text, "sleep ") }
@@ -78,7 +83,7 @@ func (e *evaluator) script(s state, script string) outcome {
 		return e.giveUp(s)
 	}
 	script = strings.ReplaceAll(script, "\r", returnMark)
-	// Whoever writes [[ for sh has an image whose sh understands it, as BusyBox does.
+	// BusyBox's sh understands [[, which only the parser for bash reads.
 	list, err := shell.Parse(script, e.bash || strings.Contains(script, "[[ "))
 	if err == nil {
 		return e.statements(s, list)

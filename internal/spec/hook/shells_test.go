@@ -35,6 +35,7 @@ var (
 		"for a in 1 2; do @; done", "for n in {1..2}; do @; done", "for n in 1 2 3; do @ && break; @; done", "for n in 1 2; do @ || continue; @; done",
 		"while @; do @; break; done", "( i=0; while [ $i -lt 2 ]; do i=$((i+1)); @; done )",
 		"( j=0; while [ $j -lt 3 ] && job; do j=$((j+1)); @; done )", "( for ((k=0; k<2; k++)); do @; done )",
+		"( m=0; while [[ $m -lt 2 ]]; do m=$((m+1)); @; done )",
 		"@\n&& @", "@; fi", "@; cat <<< a",
 	}
 )

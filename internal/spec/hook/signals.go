@@ -6,15 +6,18 @@ import (
 	"slices"
 	"strings"
 
-	"graceguard.io/graceguard/internal/spec/runtimes"
+	"k8s.io/utils/ptr"
+
+	"graceguard.io/graceguard/internal/spec/shell"
 )
 
-// servers has the programs that are surely the app if a hook signals them.
-// Each stops at TERM, INT, QUIT and KILL, and at the signal that stands here.
-var servers = map[string]string{
-	"haproxy": "USR1", "memcached": "USR1", "httpd": "WINCH", "apache": "WINCH",
-	"nginx": "", "openresty": "", "php-fpm": "", "pgbouncer": "", "postgres": "", "mysqld": "", "redis-server": "",
-	"envoy": "", "gunicorn": "", "puma": "", "unicorn": "", "vault": "",
+// servers has the programs that are surely the app if a hook signals them. Each stops at TERM, and at the signals that stand here.
+// HAProxy, for one, answers QUIT with a dump of its memory pools.
+var servers = map[string][]string{
+	"apache": {"INT", "WINCH"}, "httpd": {"INT", "WINCH"}, "haproxy": {"INT", "USR1"}, "memcached": {"INT", "USR1"},
+	"nginx": {"INT", "QUIT"}, "openresty": {"INT", "QUIT"}, "php-fpm": {"INT", "QUIT"}, "gunicorn": {"INT", "QUIT"}, "unicorn": {"INT", "QUIT"},
+	"pgbouncer": {"INT", "QUIT"}, "postgres": {"INT", "QUIT"}, "mysqld": {"QUIT"},
+	"envoy": {"INT"}, "puma": {"INT"}, "redis-server": {"INT"}, "vault": {"INT"},
 }
 
 var signalNumbers = map[string]string{"2": "INT", "3": "QUIT", "9": "KILL", "10": "USR1", "15": "TERM", "28": "WINCH"}
@@ -24,10 +27,15 @@ func signalName(signal string) string {
 	return cmp.Or(signalNumbers[name], name)
 }
 
-// stopsServer says that a signal stops a process of that name, and that the process is a known server.
-func stopsServer(process, signal string) bool {
-	soft, known := servers[strings.TrimRight(process, "0123456789.")] // as in php-fpm8.3 and apache2
-	return known && slices.Contains([]string{"TERM", "INT", "QUIT", "KILL", cmp.Or(soft, "TERM")}, signal)
+// signal follows a signal to a process of that name. Unless it is a known server, it may be a helper, and the signal may mean anything.
+func (e *evaluator) signal(s state, process, signal string) state {
+	stops, known := servers[strings.TrimRight(process, "0123456789.")] // as in php-fpm8.3 and apache2
+	if known && (signal == "TERM" || signal == "KILL" || slices.Contains(stops, signal)) {
+		s = e.stopByName(s)
+		e.exitsAtSecondSignal = e.exitsAtSecondSignal || process == "pgbouncer"
+	}
+	s.jobs.least = 0
+	return s.disturbed()
 }
 
 // pidPrefix starts the value of $(pidof NAME), and is followed by that name.
@@ -51,39 +59,42 @@ func (e *evaluator) kill(s state, argv []string) outcome {
 		written, targets = targets[0][1:], targets[1:]
 	}
 	signal, target := signalName(written), strings.Join(targets, " ")
-	e.findSIGPrefix(argv[0], written)
 	process, named := strings.CutPrefix(target, pidPrefix)
 	switch {
 	case signal == "0":
 		return mayFail(s)
-	case target == "1" && (signal == "TERM" || signal == "INT"):
+	case argv[0] == "kill" && e.mayBeDash && strings.HasPrefix(written, "SIG"):
+		// A lost TERM matters little, since the kubelet sends one anyway.
+		if slices.Contains([]string{"QUIT", "INT", "HUP", "USR1", "USR2", "WINCH", "TSTP", "KILL"}, signal) {
+			e.caveat = "if sh is dash, as in Debian and Ubuntu, its kill refuses the name " + written + " and sends no signal; write kill -" + signal
+		}
+	case named:
+		return mayFail(e.signal(s, process, signal))
+	case target != "1" || signal == "KILL" || !e.timer.appIsPID1(): // PID 1 cannot be killed from inside its container
+	case signal == "TERM" || signal == "INT":
+		e.exitsAtSecondSignal = e.exitsAtSecondSignal || e.mainProgram() == "pgbouncer"
 		return succeeds(s.stopped())
-	case target == "1" && e.stopsMainProcess(signal) || named && stopsServer(process, signal):
-		s = e.stopByName(s)
+	default:
+		return mayFail(e.signal(s, e.mainProgram(), signal))
 	}
-	s.jobs.least = 0
-	return mayFail(s.disturbed())
+	return mayFail(e.signal(s, "", signal))
 }
 
-// stopsMainProcess takes QUIT for a stop, except in a JVM, which answers it with a thread dump.
-func (e *evaluator) stopsMainProcess(signal string) bool {
-	image, _, _ := strings.Cut(path.Base(e.container.Image), ":")
-	if signal == "QUIT" {
-		return !runtimes.LooksLikeJava(e.container)
-	}
-	return signal != "KILL" && stopsServer(image, signal) // PID 1 cannot be killed from inside its container
+func (t *Timer) appIsPID1() bool {
+	return t.pod == nil || !t.pod.HostPID && !ptr.Deref(t.pod.ShareProcessNamespace, false)
 }
 
-// findSIGPrefix notices `kill -SIGQUIT` in a shell that may be dash. A lost TERM matters little, since the kubelet sends one anyway.
-func (e *evaluator) findSIGPrefix(program, written string) {
-	signal, prefixed := strings.CutPrefix(written, "SIG")
-	known := slices.Contains([]string{"QUIT", "INT", "HUP", "USR1", "USR2", "WINCH", "TSTP", "KILL"}, signal)
-	if program == "kill" && prefixed && known && e.mayBeDash && !runtimes.LooksLikeBusyBox(e.container) {
-		e.caveat = "if sh is dash, as in Debian and Ubuntu, its kill refuses the name " + written + " and sends no signal; write kill -" + signal
+// mainProgram names PID 1 after the container's command, or else after its image.
+func (e *evaluator) mainProgram() string {
+	if command := e.container.Command; len(command) > 0 && !shell.Is(command[0]) {
+		return path.Base(command[0])
 	}
+	image, _, _ := strings.Cut(path.Base(e.container.Image), "@")
+	image, _, _ = strings.Cut(image, ":")
+	return image
 }
 
-// killByName follows pkill and killall. Unless the process is a known server, it may be a helper and the signal may mean anything.
+// killByName follows pkill and killall.
 func (e *evaluator) killByName(s state, args []string) outcome {
 	switch {
 	case len(args) == 2 && args[0] == "-0":
@@ -102,12 +113,8 @@ func (e *evaluator) killByName(s state, args []string) outcome {
 			signal = signalName(strings.TrimPrefix(arg[1:], "-signal="))
 		}
 	}
-	if stopsServer(process, signal) {
-		s = e.stopByName(s)
-	}
-	if slices.Contains(args, "-w") || slices.Contains(args, "--wait") {
+	if s = e.signal(s, process, signal); slices.Contains(args, "-w") || slices.Contains(args, "--wait") {
 		return e.opaque(s)
 	}
-	s.jobs.least = 0
-	return mayFail(s.disturbed())
+	return mayFail(s)
 }

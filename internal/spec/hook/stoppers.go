@@ -8,7 +8,7 @@ import (
 
 // stopCommands has, for each program that controls a server, the words that make it stop the server at once.
 var stopCommands = map[string][]string{
-	"caddy": {"stop"}, "catalina.sh": {"stop"}, "celery": {"shutdown"}, "consul": {"leave"},
+	"caddy": {"stop"}, "catalina.sh": {"stop"}, "celery": {"shutdown"},
 	"mariadb-admin": {"shutdown"}, "mysqladmin": {"shutdown"}, "nodetool": {"drain", "stopdaemon"},
 	"pg_ctl": {"stop"}, "pg_ctlcluster": {"stop"}, "php": {"horizon:terminate", "octane:stop"}, "pumactl": {"stop", "halt"},
 	"rabbitmq-upgrade": {"drain"}, "rabbitmqctl": {"stop_app", "stop", "shutdown"},
@@ -37,7 +37,7 @@ func (e *evaluator) stopper(s state, argv []string) outcome {
 		}
 	default:
 		stops := slices.ContainsFunc(stopCommands[name], func(word string) bool { return slices.Contains(args, word) })
-		namesHost := slices.ContainsFunc(args, func(arg string) bool { return hasPrefix(arg, "-h", "--host") })
+		namesHost := slices.ContainsFunc(args, func(arg string) bool { return hasPrefix(arg, "-h", "--host", "-n", "--node") })
 		if stops && (!namesHost || slices.ContainsFunc(args, mentionsLocalhost)) {
 			s = e.stopByName(s)
 		}

@@ -5,6 +5,7 @@
 package hook
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +30,10 @@ type Timing struct {
 	Least time.Duration
 	// ByName says that the numbers rest on knowing a program by its name, such as `pg_ctl stop`. A name can mislead.
 	ByName bool
+	// MayStop says that the hook may stop the app itself, so that the app's own wait after a signal can't be counted on.
+	MayStop bool
+	// Cut is set if the app drains while the hook runs, and is cut off when it ends.
+	Cut *Cut
 	// PlainSleep says that the hook does nothing but sleep, so a native sleep can take its place.
 	PlainSleep bool
 	// Defect says why the hook provably cannot work as written, and the fix. It never quotes an env value.
@@ -37,6 +42,13 @@ type Timing struct {
 	Caveat string
 	// Remedy tells how a proxy's stock hook is made to hold longer. It is a format with one %d, for the seconds.
 	Remedy string
+}
+
+// Cut is a hook's limit on the drain that it starts.
+type Cut struct {
+	After time.Duration
+	// Cause says where the limit comes from. Remedy tells how to raise it, and is a format with one %d, for the seconds.
+	Cause, Remedy string
 }
 
 // Time reads a container's preStop hook. A container without one holds for exactly 0.
@@ -60,6 +72,8 @@ func (t *Timer) Time(container *corev1.Container) Timing {
 		return exactly(0)
 	}
 	switch handler := container.Lifecycle.PreStop; {
+	case hasTwoActions(handler):
+		return defective("it has more than one action, which the API server refuses; keep one of sleep, exec and httpGet")
 	case handler.Sleep != nil:
 		return plainSleep(time.Duration(min(max(handler.Sleep.Seconds, 0), maxSeconds)) * time.Second)
 	case handler.Exec != nil:
@@ -67,11 +81,14 @@ func (t *Timer) Time(container *corev1.Container) Timing {
 	case handler.HTTPGet != nil:
 		return t.timeShutdownManager(handler.HTTPGet)
 	case handler.TCPSocket != nil:
-		timing := exactly(0)
-		timing.Defect = "the kubelet cannot run a tcpSocket hook; use a sleep, exec or httpGet action"
-		return timing
+		return defective("the kubelet cannot run a tcpSocket hook; use a sleep, exec or httpGet action")
 	}
-	return Timing{}
+	return Timing{MayStop: true}
+}
+
+func hasTwoActions(handler *corev1.LifecycleHandler) bool {
+	present := []bool{handler.Sleep != nil, handler.Exec != nil, handler.HTTPGet != nil, handler.TCPSocket != nil}
+	return slices.Contains(present[slices.Index(present, true)+1:], true)
 }
 
 func (t *Timer) timeExec(container *corev1.Container) Timing {
@@ -92,7 +109,14 @@ func (e *evaluator) timing(end state) Timing {
 	hold := span{least: min(total.least, end.servesUntil), most: min(total.most, end.stoppedBy)}
 	timing := Timing{
 		Hold: hold.least, HoldKnown: hold.least > 0 || hold.exact(), HoldExact: hold.exact(),
-		Total: total.least, TotalKnown: total.exact(), Least: total.least, ByName: e.byName, Caveat: e.caveat, Remedy: e.remedy,
+		Total: total.least, TotalKnown: total.exact(), Least: total.least,
+		ByName: e.byName, MayStop: end.servesUntil < never, Cut: e.cut, Caveat: e.caveat, Remedy: e.remedy,
+	}
+	if e.exitsAtSecondSignal && end.stoppedBy < never && total.most < never {
+		timing.Cut = &Cut{
+			After: total.most - hold.least, Cause: "PgBouncer exits at once at a second signal, which the kubelet sends when the hook ends",
+			Remedy: "end the hook with `sleep %d`, or from PgBouncer 1.23 have it only sleep",
+		}
 	}
 	// `curl ... && sleep 60` surely runs for no time, but the grace period has to allow for the sleep.
 	if !total.exact() && end.now.longest > total.least {
@@ -126,6 +150,12 @@ const maxSeconds = 1_000_000_000
 
 func exactly(d time.Duration) Timing {
 	return Timing{Hold: d, HoldKnown: true, HoldExact: true, Total: d, TotalKnown: true, Least: d}
+}
+
+func defective(defect string) Timing {
+	timing := exactly(0)
+	timing.Defect = defect
+	return timing
 }
 
 func plainSleep(d time.Duration) Timing {

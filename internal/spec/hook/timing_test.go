@@ -226,9 +226,13 @@ func TestDefectsNameTheFix(t *testing.T) {
 	}
 }
 
-func TestTCPSocketIsBroken(t *testing.T) {
-	handler := &corev1.LifecycleHandler{TCPSocket: &corev1.TCPSocketAction{}}
-	if got := brief(hook.Time(&corev1.Container{Lifecycle: &corev1.Lifecycle{PreStop: handler}})); got != "0 0 broken" {
-		t.Errorf("got %s", got)
+func TestActionsThatCannotRunAreBroken(t *testing.T) {
+	for _, handler := range []*corev1.LifecycleHandler{
+		{TCPSocket: &corev1.TCPSocketAction{}},
+		{Sleep: &corev1.SleepAction{Seconds: 35}, Exec: &corev1.ExecAction{Command: []string{"true"}}},
+	} {
+		if got := brief(hook.Time(&corev1.Container{Lifecycle: &corev1.Lifecycle{PreStop: handler}})); got != "0 0 broken" {
+			t.Errorf("%v: got %s", handler, got)
+		}
 	}
 }

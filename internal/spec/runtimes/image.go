@@ -13,9 +13,3 @@ func imageMentions(c *corev1.Container, words ...string) bool {
 
 // LooksLikeBusyBox says that the image's name shows that its sh is BusyBox, and so not dash.
 func LooksLikeBusyBox(c *corev1.Container) bool { return imageMentions(c, "alpine", "busybox") }
-
-// LooksLikeJava says that the image, the command or a variable points to a JVM.
-func LooksLikeJava(c *corev1.Container) bool {
-	return imageMentions(c, "jdk", "jre", "temurin", "tomcat") || mentions(c, "java") ||
-		slices.ContainsFunc(c.Env, func(variable corev1.EnvVar) bool { return strings.Contains(variable.Name, "JAVA") })
-}
