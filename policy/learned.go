@@ -56,8 +56,8 @@ func (e *evaluation) declaredOrStated(dereg amount) Value {
 func (e *evaluation) readDrain(c *container) {
 	c.declaredDrain = e.settings.drainOf(c)
 	c.drain = c.declaredDrain.Value
-	if wait := c.shutdown.Wait; c.role == App && wait.Written() {
-		if c.wait = min(wait.Duration, annotation.MaxLearnedDrain); c.shutdown.WaitIsSure {
+	if wait := c.shutdown.Wait; (c.role == App || c.role == Sidecar) && wait.Written() {
+		if c.wait = min(wait.Duration, annotation.MaxLearnedDrain); c.shutdown.WaitIsSure && !c.written.MayStop {
 			c.sureWait = c.wait
 		}
 	}

@@ -116,13 +116,13 @@ func (e *evaluation) planSidecars() {
 		if e.onlyShips(c) {
 			outlive = min(outlive, e.plan.appsEnd+shipperPatience)
 		}
-		if !isJob(e.in) && !e.isIstioPlaceholder(c) && c.isSettable() && (!c.hasHook || c.written.Hold < e.plan.appsEnd) {
-			c.sleep = max(c.sleep, roundUp(outlive))
+		if !isJob(e.in) && !e.isIstioPlaceholder(c) && c.isSettable() && (!c.hasHook && c.sureWait == 0 || c.serves() < e.plan.appsEnd) {
+			c.sleep = max(c.sleep, roundUp(outlive-c.sureWait))
 		}
-		total := e.plannedTotal(c)
+		total := e.plannedTotal(c) + c.wait
 		e.plan.planned.waitFor(c, total+c.drain.Duration)
 		if c.sleep > 0 {
-			total = seconds(roundUp(e.plan.appsEnd))
+			total = seconds(roundUp(e.plan.appsEnd)) + c.wait - c.sureWait
 		}
 		e.plan.needed.waitFor(c, total+c.drain.Duration)
 	}

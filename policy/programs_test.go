@@ -30,9 +30,27 @@ func TestWhichHooksCanDeny(t *testing.T) {
 			"denied 60 app=90 !grace-too-short",
 		},
 		"one warning for a proxy and its shutdown manager": {
-			template(usual, 360, envoy, scripted("manager", "envoy-gateway envoy shutdown")).from(OwnedPod), "ok 360 envoy=10..60 manager=10..60 ~hold-too-short",
+			template(usual, 360, envoy, scripted("manager", "envoy-gateway envoy shutdown")).from(OwnedPod), "ok 360 envoy=5..60 manager=5..60 ~hook-unknown",
 		},
 		"a script that the webhook can't see": {template(usual, 60, mounting).with(withScript), "ok 60 app=90 ~grace-too-short"},
+	}.run(t)
+}
+
+func TestAnOwnWaitStandsInForASleepOnlyIfItIsSure(t *testing.T) {
+	const wait = "--entrypoints.web.transport.lifecycle.requestacceptgracetimeout=40s"
+	traefik, quarkus, stopped := running("traefik", wait), running("java", "-Dquarkus.shutdown.delay=40s"), scripted("app", "sleep 5; /leave")
+	traefik.Image, stopped.Image, stopped.Args = "traefik:v3.5", "traefik:v3.5", []string{wait}
+	daprd := func(args ...string) corev1.Container {
+		return corev1.Container{Name: "daprd", Args: append([]string{"/daprd"}, args...)}
+	}
+	const block = "--dapr-block-shutdown-duration"
+	cases{
+		"sure":                   {template(usual, 30, traefik).from(OwnedPod), "injected 58 app=0 ~grace-too-short"},
+		"unsure":                 {template(usual, 30, quarkus).from(OwnedPod), "injected 93 app=35"},
+		"after an unknown step":  {template(usual, 90, stopped).from(OwnedPod), "injected 93 app=5..? ~hook-unknown ~grace-too-short"},
+		"Dapr outlives its app":  {template(usual, 30, running("api"), daprd()).from(OwnedPod), "injected 53 app=35 daprd=47"},
+		"Dapr blocks for a part": {template(usual, 30, running("api"), daprd(block, "20s")).from(OwnedPod), "injected 53 app=35 daprd=27"},
+		"Dapr blocks throughout": {template(usual, 30, running("api"), daprd(block, "50s")).from(OwnedPod), "injected 56 app=35 daprd=0 ~grace-too-short"},
 	}.run(t)
 }
 

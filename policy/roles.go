@@ -19,7 +19,7 @@ type companion struct {
 }
 
 var (
-	meshProxies     = []string{"istio-proxy", "linkerd-proxy", "consul-dataplane", "kuma-sidecar"}
+	meshProxies     = []string{"istio-proxy", "linkerd-proxy", "consul-dataplane", "kuma-sidecar", "daprd"}
 	databaseProxies = []string{"cloud-sql-proxy", "cloudsql-proxy", "alloydb-auth-proxy"}
 )
 

@@ -30,6 +30,8 @@ type Route struct {
 	NodeCheck time.Duration
 	// PublishesNotReady says that a plain Service keeps sending traffic to terminating pods.
 	PublishesNotReady bool
+	// FoundByDNS says that a plain Service is headless, and is neither a backend of a route nor meant for finding peers.
+	FoundByDNS bool
 	// Ports are those of a plain Service.
 	Ports []ServicePort
 	// IngressClasses and GatewayClasses name, for a plain Service, the class of every Ingress and Gateway that leads to it.

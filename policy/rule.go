@@ -30,13 +30,14 @@ var rules = []*rule{
 	&graceTooShort, &sleepExceedsGrace, &drainUnknown,
 
 	// From here on, the rules only advise.
-	&lbMalformed, &lbDefaultDelay, &lbDelayUnderstated, &lbInstanceMode, &lbNoReadinessGate, &lbMarginTooSmall, &lbLocalTraffic, &publishNotReady,
+	&lbMalformed, &lbDefaultDelay, &lbDelayUnderstated, &lbInstanceMode, &lbNoReadinessGate, &lbMarginTooSmall, &lbLocalTraffic, &publishNotReady, &headlessDNS,
 	&shellAsPID1, &packageManagerAsPID1, &stopSignal,
 	&springImmediateShutdown, &springPhaseTimeout, &springBareDuration, &springAwaitWithoutPeriod,
-	&gunicornTimeout, &uvicornTimeout, &dotnetTimeout, &appTimeout, &istioDrain, &linkerdWait,
+	&gunicornTimeout, &uvicornTimeout, &dotnetTimeout, &appTimeout, &hookCutsDrain,
+	&istioDrain, &linkerdWait, &daprShutdown,
 	&probeGraceTooShort, &graceAboveCeiling, &spotDeadline,
 
-	&allReplicasDown, &misplacedField, &noDisruptionBudget, &templateNotFound,
+	&allReplicasDown, &misplacedField, &noDisruptionBudget, &evictionUncovered, &templateNotFound,
 }
 
 // Rules lists every rule.

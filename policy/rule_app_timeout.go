@@ -30,9 +30,9 @@ func timeoutRule(id, runtime, subject, setting string) rule {
 				switch runs := c.shutdown.Runtime; {
 				case runs == "":
 				case runs == runtime, runtime == "" && !slices.Contains(runtimesWithOwnRule, runs):
-					found = append(found, e.judgeTimeout(c, c.shutdown.Timeout)...)
+					found = append(found, e.judgeTimeout(c, runs, c.shutdown.Timeout)...)
 				case runtime != "":
-					found = append(found, e.judgeTimeout(c, runtimes.TimeoutOf(runtime, c.spec))...)
+					found = append(found, e.judgeTimeout(c, runtime, runtimes.TimeoutOf(runtime, c.spec))...)
 				}
 			}
 			return found

@@ -16,8 +16,8 @@ var packageManagerAsPID1 = rule{
 	check: func(e *evaluation) (found findings) {
 		for c := range e.stoppedBySignal() {
 			if manager, isParent := runtimes.PackageManagerAsParent(c.spec); isParent {
-				found.warn(c, c.field(manager.Path...), fmt.Sprintf("container %s starts its app through %s, which %s; start node itself, so that the app can drain",
-					c.spec.Name, manager.Name, manager.Fault))
+				found.warn(c, c.field(manager.Path...), fmt.Sprintf("container %s starts its app through %s, which %s; start node itself, so that the app can drain%s",
+					c.spec.Name, manager.Name, manager.Fault, runtimes.SeeRecipe(runtimes.NodeJS)))
 			}
 		}
 		return found

@@ -25,14 +25,14 @@ var sidecarExitsEarly = rule{
 				// No fixed sleep is safe while the app may use all of its grace.
 				fix = fmt.Sprintf("pods get %ds; remove its sleep and graceguard injects that, or declare the app's drain", c.sleep)
 			default:
-				fix = e.holdFix(c, max(c.sleep, roundUp(e.plan.appsEnd)))
+				fix = e.holdFix(c, max(c.sleep, roundUp(e.plan.appsEnd-c.sureWait)))
 			}
 			if !c.hasHook && e.plan.drainUnknown && !e.onlyShips(c) {
 				fix += ", since an app whose drain is unknown may use all of its grace"
 			}
-			finding := found.add(severity, c, c.hookField(), fmt.Sprintf("sidecar %s holds %s (%s) but must outlive the slowest app's preStop + drain = %s; %s",
-				c.spec.Name, secs(c.written.Hold), c.hookSource(), secs(e.plan.appsEnd), fix))
-			if finding.Shortfall = max(e.plan.appsEnd-c.written.Hold, 0); e.exitsEarlyAsGiven(c) {
+			finding := found.add(severity, c, c.hookField(), fmt.Sprintf("sidecar %s holds %s (%s)%s but must outlive the slowest app's preStop + drain = %s; %s",
+				c.spec.Name, secs(c.written.Hold), c.hookSource(), c.andWait(), secs(e.plan.appsEnd), fix))
+			if finding.Shortfall = max(e.plan.appsEnd-c.serves(), 0); e.exitsEarlyAsGiven(c) {
 				finding.Hazard.What = "a sidecar stops before the app"
 			}
 		}
@@ -41,5 +41,5 @@ var sidecarExitsEarly = rule{
 }
 
 func (e *evaluation) exitsEarlyAsGiven(c *container) bool {
-	return c.given.HoldExact && slices.ContainsFunc(e.containers, func(app container) bool { return app.role == App && c.given.Hold < app.endAsGiven() })
+	return c.given.HoldExact && slices.ContainsFunc(e.containers, func(app container) bool { return app.role == App && c.given.Hold+c.sureWait < app.endAsGiven() })
 }

@@ -39,7 +39,7 @@ var spotDeadline = rule{
 		}
 		message := fmt.Sprintf("%s, but %s gives a pod only %s when it is reclaimed, so %s; shorten the delay or the drain, or use regular nodes",
 			sum, node.name, secs(node.deadline), loss)
-		if node.label == gkeSpotLabel && hook > autopilotSpotGrace {
+		if (node.label == gkeSpotLabel || node.value == "autopilot-spot") && hook > autopilotSpotGrace {
 			message += fmt.Sprintf(" (Autopilot also lowers the grace period to %s, below this hook)", secs(autopilotSpotGrace))
 		}
 		found.warn(nil, field, message)
@@ -49,6 +49,7 @@ var spotDeadline = rule{
 
 const (
 	gkeSpotLabel       = "cloud.google.com/gke-spot"
+	karpenterLabel     = "karpenter.sh/capacity-type"
 	autopilotSpotGrace = 25 * time.Second
 )
 
@@ -66,9 +67,11 @@ var spotNodes = []spotNode{
 	{"cloud.google.com/gke-preemptible", "true", "a preemptible GKE node", 15 * time.Second, true},
 	{"cloud.google.com/gke-provisioning", "spot", "a GKE Spot node", 15 * time.Second, false},
 	{"cloud.google.com/gke-provisioning", "preemptible", "a preemptible GKE node", 15 * time.Second, false},
+	{"cloud.google.com/compute-class", "autopilot-spot", "a GKE Spot node", 15 * time.Second, false},
+	{"kubernetes.azure.com/priority", "spot", "an AKS Spot node", 30 * time.Second, false},
 	{"kubernetes.azure.com/scalesetpriority", "spot", "an AKS Spot node", 30 * time.Second, false},
 	{"eks.amazonaws.com/capacityType", "SPOT", "an EC2 Spot node", 120 * time.Second, false},
-	{"karpenter.sh/capacity-type", "spot", "a Karpenter spot node on EC2", 120 * time.Second, false},
+	{karpenterLabel, "spot", "a Karpenter spot node on EC2", 120 * time.Second, false},
 }
 
 // spotNodeOf returns nil unless the pod can run only on spot nodes. A toleration or a preference merely allows them.
@@ -96,6 +99,16 @@ func spotNodeOf(spec *corev1.PodSpec) (*spotNode, Field) {
 }
 
 func (node spotNode) isRequiredBy(requirement corev1.NodeSelectorRequirement) bool {
-	return requirement.Key == node.label && (requirement.Operator == corev1.NodeSelectorOpExists && node.spotOnly ||
-		requirement.Operator == corev1.NodeSelectorOpIn && slices.Equal(requirement.Values, []string{node.value}))
+	if requirement.Key != node.label {
+		return false
+	}
+	switch requirement.Operator {
+	case corev1.NodeSelectorOpExists:
+		return node.spotOnly
+	case corev1.NodeSelectorOpNotIn:
+		// That leaves reserved capacity too, but Karpenter falls back to spot when there is none.
+		return node.label == karpenterLabel && slices.Contains(requirement.Values, "on-demand") && !slices.Contains(requirement.Values, node.value)
+	default:
+		return requirement.Operator == corev1.NodeSelectorOpIn && slices.Equal(requirement.Values, []string{node.value})
+	}
 }

@@ -23,8 +23,8 @@ var springImmediateShutdown = rule{
 			if c.drain.Known {
 				drain = ", not drained for " + sourced(c.drain)
 			}
-			found.warn(c, c.field(place.Path...), fmt.Sprintf("%s of container %s is immediate (%s), so requests are cut at SIGTERM%s; set it to graceful",
-				runtimes.SpringShutdown, c.spec.Name, place.Source, drain))
+			found.warn(c, c.field(place.Path...), fmt.Sprintf("%s of container %s is immediate (%s), so requests are cut at SIGTERM%s; set it to graceful%s",
+				runtimes.SpringShutdown, c.spec.Name, place.Source, drain, runtimes.SeeRecipe(runtimes.SpringBoot)))
 		}
 		return found
 	},

@@ -17,6 +17,11 @@ var (
 		Summary: "No PodDisruptionBudget selects the pods of a workload with several replicas, so node drains may evict them all at once. A single replica is left alone: its budget would either block drains or do nothing. So is a workload that gets no requests.",
 		Remedy:  "Add a PodDisruptionBudget with `maxUnavailable: 1` and the workload's selector, or check its file together with the workload.",
 	}}
+	evictionUncovered = rule{Rule: Rule{
+		ID: "eviction-uncovered", Severity: Info, CheckOnly: true,
+		Summary: "An eviction, as in a node drain or consolidation, stops a pod before its replacement exists. No hold covers that for an only replica, nor for a Job that is never retried and may run for over 10 minutes.",
+		Remedy:  "Run a second replica, or let the Job retry. Otherwise keep autoscalers away with the pod annotation `karpenter.sh/do-not-disrupt: \"true\"` or `cluster-autoscaler.kubernetes.io/safe-to-evict: \"false\"`.",
+	}}
 	templateNotFound = rule{Rule: Rule{
 		ID: "template-not-found", Severity: Warning, CheckOnly: true,
 		Summary: "An Argo Rollout takes its pod template from a workload that is not in the input, so it cannot be judged.",

@@ -77,11 +77,11 @@ func (e *evaluation) ownTimeoutIsCut(c *container) bool {
 }
 
 // judgeTimeout warns of a runtime's shutdown timeout that cuts the drain, or that SIGKILL comes before.
-func (e *evaluation) judgeTimeout(c *container, timeout runtimes.Timeout) (found findings) {
+func (e *evaluation) judgeTimeout(c *container, runtime string, timeout runtimes.Timeout) (found findings) {
 	drain, source := c.drain, timeout.Source
 	if timeout.IsDefault {
 		// A longer measured drain shows that something out of sight has changed the default.
-		drain, source = c.declaredDrain.Value, "the default, unless a file in the image sets it"
+		drain, source = c.declaredDrain.Value, "the default, unless a file or envFrom sets it"
 	}
 	var problem string
 	var shortfall time.Duration
@@ -91,7 +91,7 @@ func (e *evaluation) judgeTimeout(c *container, timeout runtimes.Timeout) (found
 	case window.left() == 0 && c.drain.Source == sourceAppTimeout:
 		return nil // grace-too-short says that no time is left at all
 	case timeout.Duration < drain.Duration && drain.Source != sourceAppTimeout:
-		problem = fmt.Sprintf("below drain %s, so it cuts requests; set it to %ds or more", sourced(drain), roundUp(drain.Duration))
+		problem = fmt.Sprintf("below drain %s, so it cuts requests; set it to %ds or more%s", sourced(drain), roundUp(drain.Duration), runtimes.SeeRecipe(runtime))
 	case timeout.Duration > window.left() && !timeout.IsDefault:
 		fix := fmt.Sprintf("set %s to %s", annotation.DrainP99, secs(timeout.Duration))
 		if !e.managed || !e.mayChange() {

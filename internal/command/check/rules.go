@@ -10,6 +10,7 @@ import (
 // These rules are in the policy's list, and are applied here, since they read more than a pod and its routes.
 const (
 	allReplicasDown    = "all-replicas-down"
+	evictionUncovered  = "eviction-uncovered"
 	misplacedField     = "misplaced-field"
 	noDisruptionBudget = "no-disruption-budget"
 	templateNotFound   = "template-not-found"
@@ -19,7 +20,7 @@ func (s *Subject) workloadFindings(result policy.Result) []policy.Finding {
 	if result.Verdict == policy.Skipped {
 		return nil
 	}
-	findings := s.misplacedFields()
+	findings := append(s.misplacedFields(), s.evictionUncovered(result.Traffic)...)
 	// These two rules are about requests that find no pod.
 	if result.Traffic == policy.Served && !s.lendsTemplate && s.replicas().most > 0 {
 		findings = slices.Concat(findings, s.allReplicasDown(), s.noDisruptionBudget())

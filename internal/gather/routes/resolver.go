@@ -34,6 +34,7 @@ func (x *Index) resolve(namespace string, s *service) []policy.Route {
 	}
 	// A headless Service publishes unready addresses so that peers find each other, which does no harm.
 	r.plain.PublishesNotReady = s.publishesNotReady && (!s.headless || r.exposed)
+	r.plain.FoundByDNS = s.headless && !r.exposed && !s.publishesNotReady
 	routes := slices.Concat([]policy.Route{r.plain}, s.nlb, r.balanced)
 	if s.balancesNodes || slices.ContainsFunc(routes, func(route policy.Route) bool { return route.Targets == policy.NodeTargets }) {
 		routes[0].NodeCheck = s.nodeCheck

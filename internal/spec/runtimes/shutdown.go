@@ -29,6 +29,19 @@ const (
 	DotNet     = ".NET"
 )
 
+// NodeJS has no row, since it has no shutdown settings.
+const NodeJS = "Node.js"
+
+var recipes = map[string]string{SpringBoot: "spring-boot", Gunicorn: "gunicorn-and-uvicorn", Uvicorn: "gunicorn-and-uvicorn", NodeJS: "nodejs"}
+
+// SeeRecipe ends a message with the place of a runtime's recipe for a clean shutdown. It is empty for a runtime that has none.
+func SeeRecipe(runtime string) string {
+	if anchor, found := recipes[runtime]; found {
+		return " (docs/runtimes.md#" + anchor + " has the recipe)"
+	}
+	return ""
+}
+
 // row reads one runtime's settings. Each reader must be quick, and allocate nothing, for a container of another runtime.
 type row struct {
 	runtime       string
@@ -76,6 +89,9 @@ var table = []row{
 	},
 	{runtime: "HAProxy Ingress", obeysWait: isHAProxyIngress, timeout: haproxyIngressTimeout, wait: (&option{
 		name: "HAProxy Ingress's --wait-before-shutdown", parse: ParseDuration, flags: []string{"--wait-before-shutdown"},
+	}).read},
+	{runtime: "Dapr", obeysWait: func(c *corev1.Container) bool { return mentions(c, "daprd") }, wait: (&option{
+		name: "Dapr's block-shutdown-duration", parse: ParseDuration, flags: []string{"--dapr-block-shutdown-duration"},
 	}).read},
 	// The stock hook of ingress-nginx sends the signal itself, and the wait then counts as part of that hook.
 	{runtime: "ingress-nginx", obeysWait: isIngressNginx, wait: (&option{

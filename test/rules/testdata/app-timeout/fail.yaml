@@ -112,3 +112,20 @@ spec:
           image: example.com/api:1
           command: [celery, worker]
           env: [{name: REMAP_SIGTERM, value: SIGQUIT}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: master-worker
+  annotations: {graceguard.io/dereg-delay: "30", graceguard.io/drain-p99: "45s"}
+spec:
+  selector:
+    matchLabels: {app: master-worker}
+  template:
+    metadata:
+      labels: {app: master-worker}
+    spec:
+      containers:
+        - name: app
+          image: quay.io/jcmoraisjr/haproxy-ingress:v0.16.0
+          args: [--master-worker, --shutdown-timeout=60s]

@@ -41,3 +41,24 @@ spec:
       containers:
         - name: app
           image: example.com/api:1
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: not-spot
+  annotations: {graceguard.io/dereg-delay: "120", graceguard.io/drain-p99: "12s"}
+spec:
+  selector:
+    matchLabels: {app: not-spot}
+  template:
+    metadata:
+      labels: {app: not-spot}
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: karpenter.sh/capacity-type, operator: NotIn, values: [spot]}]
+      containers:
+        - name: app
+          image: example.com/api:1

@@ -1,0 +1,83 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: kong
+  annotations: {graceguard.io/dereg-delay: "30", graceguard.io/drain-p99: "12s"}
+spec:
+  selector:
+    matchLabels: {app: kong}
+  template:
+    metadata:
+      labels: {app: kong}
+    spec:
+      terminationGracePeriodSeconds: 120
+      containers:
+        - name: app
+          image: kong:3.9
+          lifecycle:
+            preStop:
+              exec:
+                command: [kong, quit, --wait=35]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: envoy
+  annotations: {graceguard.io/dereg-delay: "30", graceguard.io/drain-p99: "12s"}
+spec:
+  selector:
+    matchLabels: {app: envoy}
+  template:
+    metadata:
+      labels: {app: envoy}
+    spec:
+      terminationGracePeriodSeconds: 120
+      containers:
+        - name: app
+          image: envoyproxy/gateway:v1.5.0
+          lifecycle:
+            preStop:
+              exec:
+                command: [envoy-gateway, envoy, shutdown, --min-drain-duration=35s, --drain-timeout=36s]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: pgbouncer
+  annotations: {graceguard.io/dereg-delay: "30", graceguard.io/drain-p99: "12s"}
+spec:
+  selector:
+    matchLabels: {app: pgbouncer}
+  template:
+    metadata:
+      labels: {app: pgbouncer}
+    spec:
+      terminationGracePeriodSeconds: 120
+      containers:
+        - name: app
+          image: example.com/pgbouncer:1.24
+          lifecycle:
+            preStop:
+              exec:
+                command: [sh, -c, "sleep 35; kill -INT 1"]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: undeclared
+  annotations: {graceguard.io/dereg-delay: "30"}
+spec:
+  selector:
+    matchLabels: {app: undeclared}
+  template:
+    metadata:
+      labels: {app: undeclared}
+    spec:
+      terminationGracePeriodSeconds: 120
+      containers:
+        - name: app
+          image: example.com/pgbouncer:1.24
+          lifecycle:
+            preStop:
+              exec:
+                command: [sh, -c, "sleep 35; killall -INT pgbouncer"]
