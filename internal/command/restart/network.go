@@ -18,8 +18,10 @@ const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
 // network holds the objects that choose pods by label, and so decide what a change of labels does to a pod's traffic.
 type network struct {
 	namespace string
-	services  []corev1.Service
-	rules     []labelRule
+	// namespaceLabels is nil if the namespace could not be read.
+	namespaceLabels labels.Set
+	services        []corev1.Service
+	rules           []labelRule
 	// unread names the policies that the user may not read, and bindingsUnread says the same of AWS's target groups.
 	unread         []string
 	bindingsUnread bool
@@ -31,6 +33,9 @@ func (s *Survey) readNetwork(ctx context.Context) error {
 		return fmt.Errorf("cannot list the Services: %w", err)
 	}
 	n := &network{namespace: s.options.Namespace, services: services.Items}
+	if namespace := s.live.Namespace(ctx, n.namespace); namespace != nil {
+		n.namespaceLabels = namespace.Labels
+	}
 	if err := n.readPolicies(ctx, s.options); err != nil {
 		return fmt.Errorf("cannot tell whether a policy depends on the pods' labels: %w", err)
 	}

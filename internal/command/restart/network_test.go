@@ -37,6 +37,7 @@ func TestWhichLabelsTakeAPodOutOfItsServices(t *testing.T) {
 		"none can be spared":    {"app=api", builtIn, "shop", "{podSelector: " + api + "}", "NetworkPolicy shop/guard depends on"},
 		"the pod as a client":   {"app=api", builtIn, "shop", "{ingress: [{from: [{ipBlock: {}}, {podSelector: " + api + "}]}]}", "shop/guard depends on"},
 		"in another namespace":  {"app=api", builtIn, "data", "{ingress: [{from: [{namespaceSelector: {}, podSelector: " + api + "}]}]}", "data/guard depends on"},
+		"another's namespace":   {"app=api", builtIn, "data", "{egress: [{to: [{namespaceSelector: {matchLabels: {team: b}}, podSelector: " + api + "}]}]}", "drop [app], unchecked []"},
 		"another's own pods":    {"app=api", builtIn, "data", "{podSelector: " + api + "}", "drop [app], unchecked []"},
 		"the ReplicaSet's hash": {"app=api", builtIn, "shop", "{podSelector: {matchLabels: {pod-template-hash: 5d8f}}}", "selects on pod-template-hash"},
 		"Cilium":                {"app=api", cilium, "shop", "{endpointSelector: {matchLabels: {'k8s:app': api}}}", "CiliumNetworkPolicy shop/guard depends on"},
@@ -46,7 +47,7 @@ func TestWhichLabelsTakeAPodOutOfItsServices(t *testing.T) {
 		"Istio spares one":      {"app=api,tier=web", istio, "shop", "{selector: " + api + "}", "drop [tier], unchecked []"},
 		"Istio's root":          {"app=api", istio, "istio-system", "{selector: " + api + "}", "unchecked [the AuthorizationPolicy istio-system/guard may need"},
 	} {
-		n := network{namespace: "shop"}
+		n := network{namespace: "shop", namespaceLabels: set("team=a")}
 		for selector := range strings.FieldsSeq(c.selectors) {
 			n.services = append(n.services, service(selector))
 		}

@@ -120,7 +120,11 @@ func (n *network) addPolicy(object *unstructured.Unstructured) error {
 		peers = append(peers, rule.To...)
 	}
 	for _, peer := range peers {
-		if selector, err := metav1.LabelSelectorAsSelector(peer.PodSelector); err == nil && (own || peer.NamespaceSelector != nil) {
+		here := own
+		if namespaces, err := metav1.LabelSelectorAsSelector(peer.NamespaceSelector); peer.NamespaceSelector != nil {
+			here = err != nil || n.namespaceLabels == nil || namespaces.Matches(n.namespaceLabels)
+		}
+		if selector, err := metav1.LabelSelectorAsSelector(peer.PodSelector); err == nil && here {
 			n.rules = append(n.rules, labelRule{policy: title, needs: selectsBy(selector)})
 		}
 	}
