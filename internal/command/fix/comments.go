@@ -1,19 +1,20 @@
 package fix
 
 import (
-	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"mvdan.cc/sh/v3/syntax"
 
 	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/internal/text"
 )
 
-var yamlComment = regexp.MustCompile(`(?:^|[\s,\[{])(#[^\r\n]*)`)
+var (
+	yamlComment = regexp.MustCompile(`(?:^|[\s,\[{])(#[^\r\n]*)`)
+	// Only a script that does nothing but sleep is replaced, so its comments need no parser.
+	shellComment = regexp.MustCompile(`(?:^|[\s;])(#[^!\r\n].*)`)
+)
 
 // commentsIn lists the comments inside an entry, in order: those of YAML, and those of the shell in its strings.
 // The YAML library drops some comments in flow style, so they are read from the text between the values.
@@ -53,21 +54,8 @@ func scriptComments(scalar string) (comments []string) {
 	if !strings.Contains(scalar, "#") || yaml.Unmarshal([]byte(scalar), &script) != nil {
 		return nil
 	}
-	// fix replaces only a script that it has understood, so a string that does not parse is no script.
-	parsed, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(script), "")
-	if err != nil {
-		return nil
-	}
-	var found []*syntax.Comment
-	syntax.Walk(parsed, func(node syntax.Node) bool {
-		if comment, ok := node.(*syntax.Comment); ok && !strings.HasPrefix(comment.Text, "!") {
-			found = append(found, comment)
-		}
-		return true
-	})
-	slices.SortFunc(found, func(a, b *syntax.Comment) int { return cmp.Compare(a.Hash.Offset(), b.Hash.Offset()) })
-	for _, comment := range found {
-		comments = append(comments, "#"+strings.TrimRight(text.Line(comment.Text), " "))
+	for _, match := range shellComment.FindAllStringSubmatch(script, -1) {
+		comments = append(comments, strings.TrimRight(text.Line(match[1]), " "))
 	}
 	return comments
 }
