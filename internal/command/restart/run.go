@@ -193,7 +193,7 @@ func (r *restart) available(ctx context.Context) ([]corev1.Pod, error) {
 	}
 	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !termination.IsReady(&pod) || pod.Labels[retiringLabel] != "" })
 	if len(pods) < int(state.Wanted) || !state.Settled() {
-		return nil, fmt.Errorf("of its %d pods, %d are ready and %d available", state.Wanted, len(pods), min(int(state.Available), len(pods)))
+		return nil, fmt.Errorf("it wants %d, and has %d ready and %d available", state.Wanted, len(pods), min(int(state.Available), len(pods)))
 	}
 	return pods, nil
 }
