@@ -1,15 +1,15 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/client-go/kubernetes"
 
 	"graceguard.io/graceguard/internal/command/probe"
 	"graceguard.io/graceguard/internal/command/probe/process"
@@ -41,16 +41,17 @@ The verdict is graceful (exit code 0), drops-requests or ignores-signal (1).`,
 	flags := addProbeFlags(cmd)
 	output := addOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, command []string) error {
-		if err := flags.check(cmd, command); err != nil {
+		err := cmp.Or(flags.check(cmd, command), flags.readTraffic())
+		if err != nil {
 			return err
 		}
 		progress := &spinner{out: streams.ErrOut, shown: isTerminal(streams.ErrOut) && !flags.showOutput}
+		flags.local.Progress = progress.show
 		var report *probe.Report
-		var err error
 		if flags.pod != "" {
-			report, err = probePod(cmd.Context(), flags, streams, progress.show)
+			report, err = probePod(cmd.Context(), flags, streams)
 		} else {
-			report, err = probeLocal(cmd, flags, command, progress.show)
+			report, err = probeLocal(cmd, flags, command)
 		}
 		progress.clear()
 		switch {
@@ -69,21 +70,14 @@ The verdict is graceful (exit code 0), drops-requests or ignores-signal (1).`,
 	return cmd
 }
 
-func probeLocal(cmd *cobra.Command, flags *probeFlags, command []string, progress func(string)) (*probe.Report, error) {
-	traffic, err := flags.traffic()
-	if err != nil {
+func probeLocal(cmd *cobra.Command, flags *probeFlags, command []string) (_ *probe.Report, err error) {
+	local := flags.local
+	if local.Signal, err = process.ParseSignal(flags.signal); err != nil {
 		return nil, err
 	}
-	signal, err := process.ParseSignal(flags.signal)
-	if err != nil {
-		return nil, err
-	}
-	local := probe.Local{
-		Traffic: traffic, Command: command, Role: process.Role(flags.role.value), Signal: signal, Runs: flags.runs,
-		Timeout: flags.timeout.Duration, ReadyTimeout: flags.readyTimeout.Duration, ReadyText: flags.readyText,
-		Warmup: flags.warmup.Duration, Output: io.Discard, Progress: progress,
-	}
-	if traffic.URL == nil && len(traffic.Streams) == 0 && flags.readyText == "" && !cmd.Flags().Changed("warmup") {
+	local.Command, local.Role, local.Output = command, process.Role(flags.role.value), io.Discard
+	local.Timeout, local.ReadyTimeout, local.Warmup = flags.timeout.Duration, flags.readyTimeout.Duration, flags.warmup.Duration
+	if local.URL == nil && len(local.Streams) == 0 && local.ReadyText == "" && !cmd.Flags().Changed("warmup") {
 		local.Warmup = workerWarmup
 	}
 	if flags.showOutput {
@@ -92,20 +86,8 @@ func probeLocal(cmd *cobra.Command, flags *probeFlags, command []string, progres
 	return local.Run(cmd.Context())
 }
 
-func probePod(ctx context.Context, flags *probeFlags, streams genericiooptions.IOStreams, progress func(string)) (*probe.Report, error) {
-	traffic, err := flags.traffic()
-	if err != nil {
-		return nil, err
-	}
-	config, err := flags.kube.ToRESTConfig()
-	if err != nil {
-		return nil, err
-	}
-	namespace, _, err := flags.kube.ToRawKubeConfigLoader().Namespace()
-	if err != nil {
-		return nil, err
-	}
-	client, err := kubernetes.NewForConfig(config)
+func probePod(ctx context.Context, flags *probeFlags, streams genericiooptions.IOStreams) (*probe.Report, error) {
+	config, client, namespace, err := dialCluster(flags.kube)
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +96,8 @@ func probePod(ctx context.Context, flags *probeFlags, streams genericiooptions.I
 		return nil, err
 	}
 	return probe.Pod{
-		Traffic: traffic, Config: config, Defaults: installed.Config, Namespace: namespace, Name: flags.podName(),
-		Timeout: flags.timeout.Duration, ReadyTimeout: flags.readyTimeout.Duration, Progress: progress,
+		Traffic: flags.local.Traffic, Config: config, Cluster: client, Defaults: installed.Config, Namespace: namespace, Name: strings.TrimPrefix(strings.TrimSpace(flags.pod), "pod/"),
+		Timeout: flags.timeout.Duration, ReadyTimeout: flags.readyTimeout.Duration, Progress: flags.local.Progress,
 		Confirm: func(question string) error {
 			if flags.yes {
 				return nil
@@ -123,27 +105,4 @@ func probePod(ctx context.Context, flags *probeFlags, streams genericiooptions.I
 			return confirm(ctx, streams, question)
 		},
 	}.Run(ctx)
-}
-
-// spinner shows the current step. It appears only with the first step, so that it never overwrites the confirmation prompt.
-type spinner struct {
-	out   io.Writer
-	shown bool
-	bar   *progressbar.ProgressBar
-}
-
-func (s *spinner) show(step string) {
-	if !s.shown {
-		return
-	}
-	if s.bar == nil {
-		s.bar = progressbar.NewOptions(-1, progressbar.OptionSetWriter(s.out), progressbar.OptionClearOnFinish())
-	}
-	s.bar.Describe(step)
-}
-
-func (s *spinner) clear() {
-	if s.bar != nil {
-		_ = s.bar.Finish() // Nothing depends on the progress line.
-	}
 }

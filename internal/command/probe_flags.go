@@ -1,9 +1,9 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,13 +20,15 @@ const (
 )
 
 type probeFlags struct {
-	url, method, body, signal, readyText, pod string
-	streams, headers                          []string
-	runs, concurrency                         int
-	timeout, readyTimeout, warmup             writtenDuration
-	insecure, keepAlive, showOutput, yes      bool
-	role                                      *choice
-	kube                                      *genericclioptions.ConfigFlags
+	// local takes the flags that need no parsing. Its traffic is also a pod's.
+	local                         probe.Local
+	url, signal, pod              string
+	streams                       []string
+	timeout, readyTimeout, warmup writtenDuration
+	showOutput, yes               bool
+	request                       func() (load.Request, error)
+	role                          *choice
+	kube                          *genericclioptions.ConfigFlags
 }
 
 func addProbeFlags(cmd *cobra.Command) *probeFlags {
@@ -36,18 +38,16 @@ func addProbeFlags(cmd *cobra.Command) *probeFlags {
 	flags.SortFlags = false
 	flags.StringVar(&f.url, "url", "", "the URL of the request to keep in flight at the signal, ideally the app's slowest; leave it out for a worker")
 	flags.StringArrayVar(&f.streams, "stream", nil, "an SSE stream (URL or path) or a WebSocket (ws:// URL) to hold open; repeatable")
-	flags.StringVarP(&f.method, "method", "X", "", "the request's method (default GET, or POST with --body)")
-	flags.StringArrayVarP(&f.headers, "header", "H", nil, `a header, as "Name: value"; repeatable`)
-	flags.StringVar(&f.body, "body", "", "request body, or @FILE")
-	flags.IntVar(&f.concurrency, "concurrency", 4, "how many requests to hold in flight")
-	flags.BoolVar(&f.keepAlive, "keep-alive", true, "also try busy clients that keep their connections alive and never retry")
-	flags.BoolVar(&f.insecure, "insecure", false, "accept any TLS certificate from the app")
-	flags.IntVar(&f.runs, "runs", 5, "how many shutdowns to measure")
+	f.request = addRequestFlags(cmd)
+	flags.IntVar(&f.local.Concurrency, "concurrency", 4, "how many requests to hold in flight")
+	flags.BoolVar(&f.local.KeepAlive, "keep-alive", true, "also try busy clients that keep their connections alive and never retry")
+	flags.BoolVar(&f.local.Insecure, "insecure", false, "accept any TLS certificate from the app")
+	flags.IntVar(&f.local.Runs, "runs", 5, "how many shutdowns to measure")
 	flags.Var(&f.timeout, "timeout", "how long to wait for the exit after the signal, or after a pod's grace period")
 	flags.StringVar(&f.signal, "signal", "SIGTERM", "the image's STOPSIGNAL")
 	f.role = addChoice(cmd, "run-as", "", "run the command as PID 1 or as a child; auto is PID 1 where namespaces allow",
 		string(process.Auto), string(process.PID1), string(process.Child))
-	flags.StringVar(&f.readyText, "ready-text", "", "text that the command prints when it is ready")
+	flags.StringVar(&f.local.ReadyText, "ready-text", "", "text that the command prints when it is ready")
 	flags.Var(&f.readyTimeout, "ready-timeout", "how long the app may take to be ready and answer once")
 	flags.Var(&f.warmup, "warmup", "how long to wait after the app is ready (default 2s if nothing shows readiness)")
 	flags.BoolVar(&f.showOutput, "show-output", false, "copy the command's output to stderr")
@@ -57,64 +57,43 @@ func addProbeFlags(cmd *cobra.Command) *probeFlags {
 	return f
 }
 
-func (f *probeFlags) podName() string {
-	return strings.TrimPrefix(strings.TrimSpace(f.pod), "pod/")
-}
-
 func (f *probeFlags) check(cmd *cobra.Command, command []string) error {
-	needs := func(what string, names ...string) error {
-		for _, name := range names {
-			if cmd.Flags().Changed(name) {
-				return fmt.Errorf("--%s needs %s", name, what)
-			}
-		}
-		return nil
-	}
+	var withoutURL error
 	switch {
 	case f.pod == "" && len(command) == 0:
 		return errors.New("name a command after --, or a pod with --pod; for example: graceguard probe --url http://localhost:8080/slow -- node server.js")
 	case f.pod != "" && len(command) > 0:
 		return fmt.Errorf("give either --pod or a command (%q), not both", command[0])
-	case f.runs < 1 || f.runs > maxProbeRuns:
-		return fmt.Errorf("--runs is %d but must be from 1 to %d", f.runs, maxProbeRuns)
-	case f.concurrency < 1 || f.concurrency > maxProbeConcurrency:
-		return fmt.Errorf("--concurrency is %d but must be from 1 to %d", f.concurrency, maxProbeConcurrency)
+	case f.local.Runs < 1 || f.local.Runs > maxProbeRuns:
+		return fmt.Errorf("--runs is %d but must be from 1 to %d", f.local.Runs, maxProbeRuns)
+	case f.local.Concurrency < 1 || f.local.Concurrency > maxProbeConcurrency:
+		return fmt.Errorf("--concurrency is %d but must be from 1 to %d", f.local.Concurrency, maxProbeConcurrency)
 	case f.timeout.Duration == 0 || f.readyTimeout.Duration == 0:
 		return errors.New("--timeout and --ready-timeout must be above 0")
 	case f.url == "" && cmd.Flags().Changed("url"):
 		return errors.New("--url is empty; leave it out to probe a worker")
-	}
-	if f.url == "" {
-		if err := needs("--url", "method", "body", "concurrency", "keep-alive"); err != nil {
-			return err
-		}
+	case f.url == "":
+		withoutURL = needless(cmd, "--url", "method", "body", "concurrency", "keep-alive")
 	}
 	if f.pod != "" {
-		return needs("a command; a pod is stopped once, by its kubelet", "runs", "signal", "run-as", "ready-text", "warmup", "show-output")
+		return cmp.Or(withoutURL, needless(cmd, "a command; a pod is stopped once, by its kubelet", "runs", "signal", "run-as", "ready-text", "warmup", "show-output"))
 	}
-	return needs("--pod", "namespace", "context", "kubeconfig")
+	return cmp.Or(withoutURL, needless(cmd, "--pod", "namespace", "context", "kubeconfig"))
 }
 
-func (f *probeFlags) traffic() (traffic probe.Traffic, err error) {
-	traffic = probe.Traffic{Concurrency: f.concurrency, Insecure: f.insecure, KeepAlive: f.keepAlive}
-	if traffic.Body, err = readBody(f.body); err != nil {
-		return traffic, fmt.Errorf("--body: %w", err)
-	}
-	if traffic.Method, err = load.ParseMethod(f.method, traffic.Body); err != nil {
-		return traffic, err
-	}
+func (f *probeFlags) readTraffic() (err error) {
 	if f.url != "" {
-		if traffic.URL, err = probe.ParseURL(f.url, nil); err != nil {
-			return traffic, fmt.Errorf("--url: %w", err)
+		if f.local.URL, err = load.ParseURL(f.url, nil); err != nil {
+			return fmt.Errorf("--url: %w", err)
 		}
 	}
 	for _, text := range f.streams {
-		stream, err := probe.ParseURL(text, traffic.URL)
+		stream, err := load.ParseURL(text, f.local.URL)
 		if err != nil {
-			return traffic, fmt.Errorf("--stream: %w", err)
+			return fmt.Errorf("--stream: %w", err)
 		}
-		traffic.Streams = append(traffic.Streams, stream)
+		f.local.Streams = append(f.local.Streams, stream)
 	}
-	traffic.Header, err = load.ParseHeaders(f.headers)
-	return traffic, err
+	f.local.Request, err = f.request()
+	return err
 }

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/client-go/kubernetes"
 
 	"graceguard.io/graceguard/internal/command/rollout"
 	"graceguard.io/graceguard/internal/command/verify"
@@ -22,14 +22,14 @@ import (
 )
 
 type verifyCommand struct {
-	streams                 genericiooptions.IOStreams
-	kube                    *genericclioptions.ConfigFlags
-	output                  *choice
-	options                 verify.Options
-	load                    load.Spec
-	yes, witness, sendsLoad bool
+	streams      genericiooptions.IOStreams
+	kube         *genericclioptions.ConfigFlags
+	output       *choice
+	options      verify.Options
+	request      func() (load.Request, error)
+	yes, witness bool
 
-	body, configFile, reportFile               string
+	configFile, reportFile                     string
 	responseTimeout, warmup, cooldown, timeout writtenDuration
 }
 
@@ -61,14 +61,12 @@ Exit 0 if no segment failed, 1 if one did, and 2 if the run could not start or f
 		cooldown: writtenDuration{5 * time.Second}, timeout: writtenDuration{15 * time.Minute},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.load.URL, "url", "", "where to send the requests: the address that clients use (required, unless --witness is given)")
-	flags.IntVar(&c.load.Rate, "rate", 50, "requests a second")
-	flags.StringVarP(&c.load.Method, "method", "X", "", "HTTP method (default GET, or POST with --body)")
-	flags.StringArrayVarP(&c.load.Headers, "header", "H", nil, `header as "Name: value"; repeat it for more`)
-	flags.StringVar(&c.body, "body", "", "request body, or @FILE")
+	flags.StringVar(&c.options.Load.URL, "url", "", "where to send the requests: the address that clients use (required, unless --witness is given)")
+	flags.IntVar(&c.options.Load.Rate, "rate", 50, "requests a second")
+	c.request = addRequestFlags(cmd)
 	flags.Var(&c.responseTimeout, "response-timeout", "how long a request may take before it counts as failed")
-	flags.BoolVar(&c.load.KeepAlive, "keep-alive", false, "reuse connections, instead of opening one for each request")
-	flags.BoolVar(&c.load.Insecure, "insecure", false, "don't check the URL's TLS certificate")
+	flags.BoolVar(&c.options.Load.KeepAlive, "keep-alive", false, "reuse connections, instead of opening one for each request")
+	flags.BoolVar(&c.options.Load.Insecure, "insecure", false, "don't check the URL's TLS certificate")
 	flags.Var(&c.warmup, "warmup", "load before the restart, in which no request may fail")
 	flags.Var(&c.cooldown, "cooldown", "load after the rollout, counted from the last failed request")
 	flags.Var(&c.timeout, "timeout", "limit for the whole run")
@@ -79,7 +77,7 @@ Exit 0 if no segment failed, 1 if one did, and 2 if the run could not start or f
 	flags.BoolVar(&c.witness, "witness", false, "measure the deregistration delay with an ephemeral container in each old pod")
 	flags.StringVar(&c.options.WitnessImage, "witness-image", "", "graceguard's image, for the witness (default: the installed webhook's image)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := c.checkMode(flags.Changed); err != nil {
+		if err := c.readFlags(cmd); err != nil {
 			return err
 		}
 		return c.run(cmd.Context(), args)
@@ -87,28 +85,11 @@ Exit 0 if no segment failed, 1 if one did, and 2 if the run could not start or f
 	return cmd
 }
 
-// checkMode refuses flags that would be ignored.
-func (c *verifyCommand) checkMode(given func(flag string) bool) error {
-	switch {
-	case given("witness-image") && !c.witness:
-		return errors.New("--witness-image needs --witness")
-	case !given("url") && !c.witness:
-		return errors.New("give --url to send load, or --witness to watch the real traffic, or both")
-	}
-	for _, flag := range []string{"rate", "method", "header", "body", "response-timeout", "keep-alive", "insecure", "warmup", "cooldown"} {
-		if given(flag) && !given("url") {
-			return fmt.Errorf("--%s needs --url, since no load is sent without it", flag)
-		}
-	}
-	c.sendsLoad = given("url")
-	return nil
-}
-
-func (c *verifyCommand) run(ctx context.Context, args []string) error {
-	if err := c.readFlags(); err != nil {
+func (c *verifyCommand) run(ctx context.Context, args []string) (err error) {
+	if c.options.Workload, err = rollout.ParseRef("", args); err != nil {
 		return err
 	}
-	if err := c.connect(args); err != nil {
+	if c.options.Cluster, c.options.Client, c.options.Workload.Namespace, err = dialCluster(c.kube); err != nil {
 		return err
 	}
 	installed, err := findInstallation(ctx, c.options.Client, c.configFile, c.streams.ErrOut)
@@ -121,8 +102,8 @@ func (c *verifyCommand) run(ctx context.Context, args []string) error {
 			return errors.New("the installed webhook's image could not be read; name graceguard's image with --witness-image")
 		}
 	}
-	progress := verify.NewProgressWriter(c.streams.ErrOut, isTerminal(c.streams.ErrOut))
-	c.options.Progress = progress.Show
+	progress := &spinner{out: c.streams.ErrOut, shown: isTerminal(c.streams.ErrOut)}
+	c.options.Progress = progress.log
 	verification, err := verify.Prepare(ctx, c.options)
 	if err != nil {
 		return err
@@ -134,11 +115,12 @@ func (c *verifyCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	result, err := verification.Run(ctx)
-	progress.End()
+	progress.clear()
+	fmt.Fprintln(c.streams.ErrOut)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(c.print(result), c.writeReport(result)); err != nil {
+	if err := c.write(result); err != nil {
 		return err
 	}
 	switch result.Verdict {
@@ -155,7 +137,7 @@ func (c *verifyCommand) run(ctx context.Context, args []string) error {
 func (c *verifyCommand) describe(pods int) string {
 	traffic := "its real traffic"
 	if plan := c.options.Load; plan.Sends() {
-		traffic = fmt.Sprintf("%d requests a second of %s %s", plan.Rate(), plan.Method(), text.Line(plan.URL()))
+		traffic = fmt.Sprintf("%d requests a second of %s %s", plan.Rate, plan.Method, text.Line(plan.URL))
 	}
 	what := fmt.Sprintf("%s (%s) under %s", c.options.Workload, text.Count(pods, "pod"), traffic)
 	if c.witness {
@@ -164,19 +146,25 @@ func (c *verifyCommand) describe(pods int) string {
 	return what
 }
 
-func (c *verifyCommand) readFlags() (err error) {
-	c.load.Timeout, c.options.Timeout = c.responseTimeout.Duration, c.timeout.Duration
-	c.options.Warmup, c.options.Cooldown = c.warmup.Duration, c.cooldown.Duration
-	if c.timeout.Duration <= c.warmup.Duration+c.cooldown.Duration {
-		return fmt.Errorf("--timeout is %s but must be above --warmup plus --cooldown", c.timeout)
+func (c *verifyCommand) readFlags(cmd *cobra.Command) (err error) {
+	c.options.Timeout, c.options.Warmup, c.options.Cooldown = c.timeout.Duration, c.warmup.Duration, c.cooldown.Duration
+	switch plan := &c.options.Load; {
+	case cmd.Flags().Changed("witness-image") && !c.witness:
+		err = errors.New("--witness-image needs --witness")
+	case c.timeout.Duration <= c.warmup.Duration+c.cooldown.Duration:
+		err = fmt.Errorf("--timeout is %s but must be above --warmup plus --cooldown", c.timeout)
+	case cmd.Flags().Changed("url"):
+		plan.Timeout = c.responseTimeout.Duration
+		plan.Request, err = c.request()
+		err = cmp.Or(err, plan.Check())
+	case c.witness:
+		*plan = load.Plan{}
+		err = needless(cmd, "--url, since no load is sent without it", "rate", "method", "header", "body", "response-timeout", "keep-alive", "insecure", "warmup", "cooldown")
+	default:
+		err = errors.New("give --url to send load, or --witness to watch the real traffic, or both")
 	}
-	if c.load.Body, err = readBody(c.body); err != nil {
-		return fmt.Errorf("--body: %w", err)
-	}
-	if c.sendsLoad {
-		if c.options.Load, err = load.NewPlan(c.load); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	if err := checkWritable(c.reportFile); err != nil {
 		return fmt.Errorf("--report: %w", err)
@@ -184,38 +172,15 @@ func (c *verifyCommand) readFlags() (err error) {
 	return nil
 }
 
-func (c *verifyCommand) connect(args []string) error {
-	namespace, _, namespaceErr := c.kube.ToRawKubeConfigLoader().Namespace()
-	var err error
-	if c.options.Workload, err = rollout.ParseRef(namespace, args); err != nil {
-		return err
+func (c *verifyCommand) write(result *report.Report) (err error) {
+	if c.reportFile != "" {
+		var page bytes.Buffer
+		err = cmp.Or(result.WriteHTML(&page), os.WriteFile(c.reportFile, page.Bytes(), 0o666))
 	}
-	cluster, err := c.kube.ToRESTConfig()
-	if err = cmp.Or(err, namespaceErr); err != nil {
-		return fmt.Errorf("no cluster to talk to; check --kubeconfig and --context: %w", err)
-	}
-	cluster.QPS, cluster.Burst = 20, 40 // The default would hold the first calls back.
-	c.options.Cluster = cluster
-	c.options.Client, err = kubernetes.NewForConfig(cluster)
-	return err
-}
-
-func (c *verifyCommand) print(result *report.Report) error {
 	if c.output.value == formatJSON {
-		return writeJSON(c.streams.Out, result)
+		return errors.Join(err, writeJSON(c.streams.Out, result))
 	}
-	return result.WriteText(c.streams.Out, useColour(c.streams.Out))
-}
-
-func (c *verifyCommand) writeReport(result *report.Report) error {
-	if c.reportFile == "" {
-		return nil
-	}
-	file, err := os.Create(c.reportFile)
-	if err != nil {
-		return err
-	}
-	return errors.Join(result.WriteHTML(file), file.Close())
+	return errors.Join(err, result.WriteText(c.streams.Out))
 }
 
 // checkWritable finds a bad path before the restart instead of after it, and leaves the path as it was.

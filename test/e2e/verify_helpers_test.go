@@ -94,7 +94,7 @@ func (r *verifyRun) report(t *testing.T, exitCode int) *report.Report {
 	r.end(t, exitCode)
 	var result report.Report
 	expect.NoError(t, json.Unmarshal([]byte(r.stdout.String()), &result))
-	expect.NoError(t, result.WriteText(t.Output(), false))
+	expect.NoError(t, result.WriteText(t.Output()))
 	return &result
 }
 

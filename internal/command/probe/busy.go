@@ -3,7 +3,6 @@ package probe
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,22 +26,18 @@ type busyClients struct {
 	signal   atomic.Pointer[time.Time]
 	answered chan struct{}
 	clients  sync.WaitGroup
-
-	mutex  sync.Mutex
-	losses []time.Time
+	lost     atomic.Int32
+	// ended is when the first request was lost.
+	ended time.Time
 }
 
 // startBusy returns just after an answer, once enough clients are running.
 func (c *client) startBusy(ctx context.Context, latency, limit time.Duration) (*busyClients, error) {
-	r, err := c.request(c.Method, c.URL, c.Body)
-	if err != nil {
-		return nil, err
-	}
 	b := &busyClients{answered: make(chan struct{})}
 	for range min(int((latency+busyPause)/busyStagger)+1, maxBusyClients) {
 		b.clients.Go(func() {
-			for b.useConnection(ctx, c, r); !b.signalled() && pause(ctx, busyStagger); {
-				b.useConnection(ctx, c, r)
+			for b.useConnection(ctx, c); !b.signalled() && pause(ctx, busyStagger); {
+				b.useConnection(ctx, c)
 			}
 		})
 		pause(ctx, busyStagger)
@@ -56,50 +51,31 @@ func (c *client) startBusy(ctx context.Context, latency, limit time.Duration) (*
 	return b, nil
 }
 
-func (b *busyClients) signalAt(moment time.Time) { b.signal.Store(&moment) }
-
 func (b *busyClients) signalled() bool {
 	moment := b.signal.Load()
 	return moment != nil && !time.Now().Before(*moment)
 }
 
 // useConnection sends requests until the connection ends. The first one is never a loss: a hold keeps new connections away.
-func (b *busyClients) useConnection(ctx context.Context, c *client, r request) {
-	conn, err := c.connect(ctx, c.URL)
-	if err != nil {
-		return
-	}
-	defer conn.Close()
-	for reused := false; ; reused = true {
-		response, err := conn.send(r)
-		if err != nil || discardBody(response) != nil || response.StatusCode >= http.StatusInternalServerError {
-			if reused && b.signalled() {
-				b.mutex.Lock()
-				defer b.mutex.Unlock()
-				b.losses = append(b.losses, time.Now())
-			}
-			return
-		}
+func (b *busyClients) useConnection(ctx context.Context, c *client) {
+	r := c.request()
+	for last, err := c.ask(ctx); err == nil; {
 		select {
 		case b.answered <- struct{}{}:
 		default:
 		}
-		if response.Close || !pause(ctx, busyPause) {
+		if last.kept == nil || !pause(ctx, busyPause) {
 			return
+		}
+		_, _ = last.kept.Write(r.wire) // If this fails, reading the answer fails too.
+		if last, err = last.kept.complete(r); err != nil && b.signalled() && b.lost.Add(1) == 1 {
+			b.ended = time.Now()
 		}
 	}
 }
 
-// describe waits until every client has stopped. killed is when the app was killed, or zero.
-func (b *busyClients) describe(killed time.Time) Connection {
+// wait returns when every client has stopped. ended is zero if no request was lost.
+func (b *busyClients) wait() (lost int, ended time.Time) {
 	b.clients.Wait()
-	result := Connection{Kind: KindBusy, End: EndClean, LostRequests: new(len(b.losses))}
-	switch {
-	case len(b.losses) == 0:
-	case !killed.IsZero() && b.losses[0].After(killed):
-		result.End = EndNever
-	default:
-		result.End, result.EndedAfterSeconds = EndCut, seconds(b.losses[0].Sub(*b.signal.Load()))
-	}
-	return result
+	return int(b.lost.Load()), b.ended
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"graceguard.io/graceguard/internal/command/probe/process"
+	"graceguard.io/graceguard/internal/command/verify/load"
 )
 
 var portsTaken atomic.Int32
@@ -43,7 +44,7 @@ func probeOf(t *testing.T, path string, traits ...string) *fixture {
 	t.Helper()
 	f := &fixture{t: t, address: freeAddress()}
 	f.Local = Local{
-		Traffic: Traffic{Method: http.MethodGet, Concurrency: 3},
+		Traffic: Traffic{Request: load.Request{Method: http.MethodGet}, Concurrency: 3},
 		Command: append([]string{os.Args[0], appArgument, f.address}, traits...),
 		Role:    process.Auto, Signal: syscall.SIGTERM, Runs: 1, Timeout: time.Minute, ReadyTimeout: time.Minute,
 		Output: &f.printed, Progress: func(string) {},

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,8 @@ import (
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
 	"k8s.io/streaming/pkg/httpstream"
+
+	"graceguard.io/graceguard/internal/command/verify/load"
 )
 
 // forward reaches localhost inside a pod, through the API server. client-go's own port forwarder drops every
@@ -49,38 +50,28 @@ func openForward(ctx context.Context, config *rest.Config, cluster kubernetes.In
 	return &forward{tunnel: tunnel}, nil
 }
 
-func (f *forward) dial(_ context.Context, u *url.URL) (net.Conn, error) {
-	conn, _, err := f.open(u)
-	return conn, err
-}
-
-// open also returns the error that the kubelet reports for the connection, which is empty if there is none.
-func (f *forward) open(u *url.URL) (net.Conn, <-chan string, error) {
+func (f *forward) dial(u *url.URL) (net.Conn, error) {
 	id := strconv.FormatInt(f.requests.Add(1), 10)
 	create := func(kind string) (httpstream.Stream, error) {
 		header := http.Header{}
 		header.Set(corev1.StreamType, kind)
-		header.Set(corev1.PortHeader, port(u))
+		header.Set(corev1.PortHeader, load.Port(u))
 		header.Set(corev1.PortForwardRequestIDHeader, id)
 		return f.tunnel.CreateStream(header)
 	}
 	complaints, err := create(corev1.StreamTypeError)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	complaints.Close() // This closes only the sending half of the error stream.
 	data, err := create(corev1.StreamTypeData)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 
 	// The copies' errors are dropped, since the caller sees any of them as the end of its connection.
 	near, far := net.Pipe()
-	complaint := make(chan string, 1)
-	go func() {
-		text, _ := io.ReadAll(complaints)
-		complaint <- string(text)
-	}()
+	go func() { _, _ = io.Copy(io.Discard, complaints) }()
 	go func() {
 		_, _ = io.Copy(data, far)
 		data.Close()
@@ -90,26 +81,5 @@ func (f *forward) open(u *url.URL) (net.Conn, <-chan string, error) {
 		far.Close()
 		_, _ = io.Copy(io.Discard, data) // Unread data would stall the other streams.
 	}()
-	return near, complaint, nil
-}
-
-// refuses sends a request that any server answers before it closes the connection. If the probe only connected and left,
-// the node would keep that connection open for another second, and so delay the shutdown that is being measured.
-func (f *forward) refuses(ctx context.Context, u *url.URL) bool {
-	conn, complaint, err := f.open(u)
-	if err != nil {
-		return false
-	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	_, _ = io.WriteString(conn, "OPTIONS * HTTP/1.0\r\n\r\n") // If the connection was refused, the read fails too.
-	if _, err := conn.Read(make([]byte, 1)); err == nil {
-		return false
-	}
-	select {
-	case text := <-complaint:
-		return strings.Contains(strings.ToLower(text), "connection refused")
-	case <-ctx.Done():
-		return false
-	}
+	return near, nil
 }

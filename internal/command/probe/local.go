@@ -2,6 +2,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,7 +44,7 @@ type Local struct {
 // of connection that stays open, so that a longer shutdown has only one possible cause.
 // After an error, the report covers the runs that were complete, and is nil if there were none.
 func (l Local) Run(ctx context.Context) (*Report, error) {
-	c := newClient(l.Traffic, direct{})
+	c := newClient(l.Traffic)
 	var trials []trial
 	for len(trials) < l.Runs {
 		step := fmt.Sprintf("run %d of %d", len(trials)+1, l.Runs)
@@ -65,9 +66,9 @@ func (l Local) Run(ctx context.Context) (*Report, error) {
 }
 
 func (l Local) tryConnections(ctx context.Context, c *client, trials []trial) ([]Connection, error) {
-	drains := sortedDrains(trials)
-	slowest := drains[len(drains)-1]
-	held := slowest + 2*(slowest-drains[0]) + holdMargin
+	byDrain := func(a, b trial) int { return cmp.Compare(a.drain, b.drain) }
+	slowest, quickest := slices.MaxFunc(trials, byDrain).drain, slices.MinFunc(trials, byDrain).drain
+	held := slowest + 2*(slowest-quickest) + holdMargin
 	patience := max(l.Timeout, held+holdMargin)
 
 	var setups []setup
@@ -79,8 +80,8 @@ func (l Local) tryConnections(ctx context.Context, c *client, trials []trial) ([
 		}
 		setups = append(setups, setup{step: "keep-alive run", idle: true, patience: min(patience, held+idlePatience)})
 	}
-	for i, u := range c.Streams {
-		setups = append(setups, setup{step: fmt.Sprintf("stream %d of %d", i+1, len(c.Streams)), stream: u, patience: patience})
+	for i := range c.Streams {
+		setups = append(setups, setup{step: fmt.Sprintf("stream %d of %d", i+1, len(c.Streams)), streams: c.Streams[i : i+1], patience: patience})
 	}
 	var connections []Connection
 	for _, s := range setups {
@@ -93,7 +94,10 @@ func (l Local) tryConnections(ctx context.Context, c *client, trials []trial) ([
 		if err != nil {
 			return connections, err
 		}
-		connection := result.connection
+		connection := Connection{Kind: KindIdle}
+		if !s.idle {
+			connection = result.connections[0]
+		}
 		connection.HoldsShutdown = new(result.drain > held)
 		connection.DrainSeconds, connection.Killed = seconds(result.drain), result.killed
 		connections = append(connections, connection)

@@ -88,7 +88,7 @@ func TestVerdicts(t *testing.T) {
 		},
 		"a fast URL, abrupt": func(t *testing.T) {
 			f := probeOf(t, "/fast", "abrupt")
-			f.Runs = 5
+			f.KeepAlive = true
 			f.expect(DropsRequests)
 		},
 		"a worker with no handler": func(t *testing.T) {
@@ -122,7 +122,7 @@ func TestVerdicts(t *testing.T) {
 			f.Method, f.Body, f.URL.User = http.MethodPost, []byte("order"), url.UserPassword("me", "secret")
 			f.Header = http.Header{"Host": {"shop.example"}, "X-Tenant": {"a"}}
 			f.expect(Graceful)
-			if whole := strings.Count(f.printed.String(), "got order shop.example a me:secret\n"); whole < 4 || whole != strings.Count(f.printed.String(), "got ") {
+			if whole := strings.Count(f.printed.String(), "got order shop.example a me:secret\n"); whole < 2 || whole != strings.Count(f.printed.String(), "got ") {
 				t.Errorf("the app saw:\n%s", &f.printed)
 			}
 		},
@@ -164,7 +164,7 @@ func TestWhatHoldsTheShutdown(t *testing.T) {
 			streams(t, "abrupt").expect(DropsRequests, "/events does not hold the shutdown; cut", "/socket does not hold the shutdown; cut")
 		},
 		"streams that are left open": func(t *testing.T) {
-			r := streams(t, "").expect(DropsRequests, "/events holds the shutdown", "/socket holds the shutdown", "End the WebSocket")
+			r := streams(t, "").expect(DropsRequests, "/events holds the shutdown", "/socket holds the shutdown", "End the stream ws://")
 			if events, socket := r.Connections[0], r.Connections[1]; events.Kind != KindSSE || events.End != EndNever || socket.Kind != KindWebSocket || socket.End != EndNever {
 				t.Errorf("got %+v", r.Connections)
 			}

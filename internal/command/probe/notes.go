@@ -58,7 +58,7 @@ func (r *Report) trafficNotes(trials []trial) []string {
 		case c.Kind == KindIdle && c.Holds():
 			notes = append(notes, "Close idle connections at the end of the shutdown, as the recipes in docs/runtimes.md do.")
 		case c.URL != "" && (c.Holds() || c.End != EndClean):
-			notes = append(notes, fmt.Sprintf("End the %s when the signal comes, so that its client reconnects to another pod.", c.name()))
+			notes = append(notes, fmt.Sprintf("End the stream %s when the signal comes, so that its client reconnects to another pod.", c.URL))
 		}
 	}
 	if r.Verdict == Graceful && r.drainToDeclare() > *r.DrainP99Seconds {
@@ -71,11 +71,7 @@ func (r *Report) trafficNotes(trials []trial) []string {
 		notes = append(notes, fmt.Sprintf("The URL answers %d, so its requests probably do no real work. Check the path, --method and --header.", status))
 	}
 	if r.Verdict == Graceful && slices.ContainsFunc(trials, func(t trial) bool { return t.tooFast }) {
-		proof := "so the drain includes no slow request"
-		if r.Requests.Finished == 0 {
-			proof = "so none was in flight, and only the exit was judged"
-		}
-		notes = append(notes, fmt.Sprintf("The URL answers its requests at once, %s. Point --url at the slowest endpoint.", proof))
+		notes = append(notes, "The URL answers at once, so no request was in flight at the signal. Point --url at the slowest endpoint.")
 	}
 	return notes
 }

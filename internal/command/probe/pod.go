@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"graceguard.io/graceguard/config"
+	"graceguard.io/graceguard/internal/command/verify/load"
 	"graceguard.io/graceguard/internal/gather"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/policy"
@@ -30,6 +31,7 @@ const (
 type Pod struct {
 	Traffic
 	Config          *rest.Config
+	Cluster         kubernetes.Interface
 	Namespace, Name string
 	// Defaults is the installed webhook's config.
 	Defaults config.Config
@@ -45,18 +47,14 @@ type Pod struct {
 func (p Pod) Run(ctx context.Context) (*Report, error) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	cluster, err := kubernetes.NewForConfig(p.Config)
-	if err != nil {
-		return nil, err
-	}
-	pod, err := cluster.CoreV1().Pods(p.Namespace).Get(ctx, p.Name, metav1.GetOptions{})
+	pod, err := p.Cluster.CoreV1().Pods(p.Namespace).Get(ctx, p.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("in namespace %s: %w", p.Namespace, err)
 	}
 	if err := checkEvictable(pod); err != nil {
 		return nil, err
 	}
-	if err := evict(ctx, cluster, pod, metav1.DryRunAll); err != nil {
+	if err := evict(ctx, p.Cluster, pod, metav1.DryRunAll); err != nil {
 		return nil, err
 	}
 	if err := p.Confirm(evictionQuestion(pod, p.Config.Host)); err != nil {
@@ -68,7 +66,7 @@ func (p Pod) Run(ctx context.Context) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := podRun{Pod: p, cluster: cluster, pod: pod, timelines: live.Declared(ctx, pod, "", nil).Containers}
+	run := &podRun{Pod: p, pod: pod, timelines: live.Declared(ctx, pod, "", nil).Containers}
 	for _, note := range live.Notes {
 		p.Progress(note)
 	}
@@ -85,24 +83,18 @@ func (p Pod) Run(ctx context.Context) (*Report, error) {
 // podRun is the state of a Pod's one shutdown.
 type podRun struct {
 	Pod
-	cluster   kubernetes.Interface
 	pod       *corev1.Pod
 	timelines []policy.Container
 	client    *client
 	follower  *termination.Follower
-	first     answer
-	streams   []*stream
-	held      *flights
-	busy      *busyClients
-	// signalled is inferred from the length of the preStop hook, since Kubernetes does not record when it sends the signal.
-	signalled, deadline time.Time
-	refused             func() time.Time
+	scene
+	deadline time.Time
 }
 
 func (r *podRun) connect(ctx context.Context) (err error) {
-	r.client = newClient(r.Traffic, direct{})
+	r.client = newClient(r.Traffic)
 	if listener := r.client.listener(); listener != nil && isLocalhost(listener) {
-		if r.client.network, err = openForward(ctx, r.Config, r.cluster, r.pod); err != nil {
+		if r.client.forward, err = openForward(ctx, r.Config, r.Cluster, r.pod); err != nil {
 			return err
 		}
 	}
@@ -113,22 +105,13 @@ func (r *podRun) connect(ctx context.Context) (err error) {
 		if errors.Is(err, errIsStream) {
 			r.client.urlIsStream()
 		} else if err != nil {
-			return fmt.Errorf("%s does not work; does the app serve it on port %s? %w", r.client.URL.Redacted(), port(r.client.URL), err)
+			return fmt.Errorf("%s does not work; does the app serve it on port %s? %w", r.client.URL.Redacted(), load.Port(r.client.URL), err)
 		}
 	}
-	for _, u := range r.client.Streams {
-		s, err := r.client.openStream(ctx, u, r.ReadyTimeout)
-		if err != nil {
-			return err
-		}
-		r.streams = append(r.streams, s)
+	if err := r.open(ctx, r.client, r.client.Streams, r.KeepAlive && r.first.kept != nil, r.ReadyTimeout); err != nil {
+		return err
 	}
-	if r.KeepAlive && r.first.kept != nil {
-		if r.busy, err = r.client.startBusy(ctx, r.first.latency, r.ReadyTimeout); err != nil {
-			return err
-		}
-	}
-	r.follower, err = termination.Follow(ctx, r.cluster, r.Namespace, []corev1.Pod{*r.pod})
+	r.follower, err = termination.Follow(ctx, r.Cluster, r.Namespace, []corev1.Pod{*r.pod})
 	return err
 }
 
@@ -137,39 +120,28 @@ func (r *podRun) server() policy.Container {
 	listener := r.client.listener()
 	i := slices.IndexFunc(r.pod.Spec.Containers, func(c corev1.Container) bool {
 		return listener != nil && slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool {
-			return strconv.Itoa(int(p.ContainerPort)) == port(listener)
+			return strconv.Itoa(int(p.ContainerPort)) == load.Port(listener)
 		})
 	})
 	return r.timelines[max(i, 0)]
 }
 
-func (r *podRun) evictAndWait(ctx context.Context) (err error) {
+func (r *podRun) evictAndWait(ctx context.Context) error {
 	hold := r.server().Hold.Duration
 	grace := time.Duration(ptr.Deref(r.pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
 	if hold <= requestLead {
-		if r.held, err = r.client.hold(ctx, r.first.latency, false); err != nil {
-			return err
-		}
+		r.flights = r.client.hold(ctx, r.first.latency, false)
 	}
-	evicted := time.Now()
-	if r.busy != nil {
-		r.busy.signalAt(evicted.Add(hold))
-	}
-	if err := evict(ctx, r.cluster, r.pod); err != nil {
+	r.deadline = time.Now().Add(grace)
+	r.signalAt(ctx, r.client, time.Now().Add(hold), podKnockEvery)
+	if err := evict(ctx, r.Cluster, r.pod); err != nil {
 		return err
 	}
-	r.signalled, r.deadline = evicted.Add(hold), evicted.Add(grace)
-	if r.held == nil {
+	if hold > requestLead {
 		r.Progress(fmt.Sprintf("evicted; the hook holds for %s", hold))
 		pause(ctx, time.Until(r.signalled)-requestLead)
-		if r.held, err = r.client.hold(ctx, r.first.latency, false); err != nil {
-			return err
-		}
+		r.flights = r.client.hold(ctx, r.first.latency, false)
 	}
-	pause(ctx, time.Until(r.signalled))
-	r.held.signalled()
-	r.refused = r.client.watchRefusal(ctx, podKnockEvery)
-
 	r.Progress(fmt.Sprintf("waiting for the exit; the grace period is %s", grace))
 	select {
 	case <-r.follower.Done():

@@ -25,19 +25,12 @@ func (r *podRun) report(ctx context.Context) (*Report, error) {
 	}
 
 	result, containerNotes := podTrial(ended)
-	result.record(r.first, r.held, r.signalled, r.refused())
 	var killed time.Time
 	if result.killed {
 		killed = r.deadline
 	}
-	var connections []Connection
-	for _, s := range r.streams {
-		connections = append(connections, s.describe(r.signalled, killed))
-	}
-	if r.busy != nil {
-		connections = append(connections, r.busy.describe(killed))
-	}
-	report := summarise([]trial{result}, connections)
+	r.record(&result, killed)
+	report := summarise([]trial{result}, result.connections)
 	// A pod's drain is rounded up to whole seconds, so the time after the last response would mean nothing.
 	report.RanAs, report.AfterLastResponseSeconds = ranAsPod, nil
 	report.Notes = slices.Concat(containerNotes, notes, report.Notes, r.limitNotes(result))

@@ -26,9 +26,8 @@ func (c *client) checkPortsFree(ctx context.Context) error {
 		if u == nil {
 			continue
 		}
-		conn, err := c.network.dial(ctx, u)
+		err := c.touch(ctx, u)
 		if err == nil {
-			conn.Close()
 			return fmt.Errorf("something already listens on %s, so the probe would measure that and not the command; stop it or use another port", address(u))
 		}
 		if _, unknown := errors.AsType[*net.DNSError](err); unknown {
@@ -54,7 +53,7 @@ func (c *client) awaitReady(ctx context.Context, output *output, limit time.Dura
 	var problem error
 	for {
 		began := time.Now()
-		first, err := c.knock(ctx)
+		first, err := c.ask(ctx)
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 			return first, fmt.Errorf("%w; pass --insecure to accept it", err)
 		}
@@ -72,17 +71,6 @@ func (c *client) awaitReady(ctx context.Context, output *output, limit time.Dura
 			return first, fmt.Errorf("%s was not ready within %s (--ready-timeout): %w", c.listener().Redacted(), limit, problem)
 		}
 	}
-}
-
-func (c *client) knock(ctx context.Context) (answer, error) {
-	if c.URL != nil {
-		return c.ask(ctx)
-	}
-	conn, err := c.network.dial(ctx, c.listener())
-	if err != nil {
-		return answer{}, err
-	}
-	return answer{}, conn.Close()
 }
 
 // output watches what the command prints, and keeps the end of it for error messages.

@@ -86,12 +86,15 @@ type Run struct {
 
 func summarise(trials []trial, connections []Connection) *Report {
 	r := &Report{Verdict: verdict(trials, connections), Connections: append([]Connection{}, connections...)}
-	var refusals, afterwards []time.Duration
+	var drains, refusals, afterwards []time.Duration
 	for _, t := range trials {
 		r.Runs = append(r.Runs, Run{Seconds: *seconds(t.drain), Killed: t.killed, Exit: t.exit})
 		r.Requests.Finished += t.requests.Finished
 		r.Requests.Cut += t.requests.Cut
 		r.Requests.Unread += t.requests.Unread
+		if !t.killed {
+			drains = append(drains, t.drain)
+		}
 		if t.refused != nil {
 			refusals = append(refusals, *t.refused)
 		}
@@ -99,7 +102,6 @@ func summarise(trials []trial, connections []Connection) *Report {
 			afterwards = append(afterwards, t.drain-*t.lastResponse)
 		}
 	}
-	drains := sortedDrains(trials)
 	r.Samples, r.hasListener = len(drains), trials[0].status != 0 || len(connections) > 0
 	r.DrainP50Seconds, r.DrainP99Seconds, r.DrainMaxSeconds = percentile(drains, 50), percentile(drains, 99), percentile(drains, 100)
 	r.RefusedAfterSeconds, r.AfterLastResponseSeconds = percentile(refusals, 50), percentile(afterwards, 100)
@@ -132,17 +134,6 @@ func (r *Report) drainToDeclare() float64 {
 		}
 	}
 	return drain
-}
-
-func sortedDrains(trials []trial) []time.Duration {
-	var drains []time.Duration
-	for _, t := range trials {
-		if !t.killed {
-			drains = append(drains, t.drain)
-		}
-	}
-	slices.Sort(drains)
-	return drains
 }
 
 // percentile is by nearest rank, so it is always a value that was seen.

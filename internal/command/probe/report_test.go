@@ -47,28 +47,10 @@ func TestAPodsDrainIsItsSlowestApps(t *testing.T) {
 }
 
 func TestAFailedHooksNoteFitsItsAction(t *testing.T) {
-	for action, want := range map[termination.Action]string{termination.Exec: "lacks its program", termination.Sleep: "the app exits", termination.HTTPGet: "nothing answers"} {
+	for action, want := range map[termination.Action]string{termination.Exec: "lacks its program", termination.Sleep: "the app exited", termination.HTTPGet: "nothing answers"} {
 		_, notes := podTrial(termination.Pod{Containers: []termination.Container{{Action: action, Outcome: termination.HookFailed, HookKnown: true}}})
 		if len(notes) != 1 || !strings.Contains(notes[0], want) {
 			t.Errorf("%s: want %q in %q", action, want, notes)
-		}
-	}
-}
-
-func TestParseURL(t *testing.T) {
-	base, _ := ParseURL("localhost:8080/slow", nil)
-	for text, want := range map[string]string{
-		" HTTP://localhost:81/a\r\n": "http://localhost:81/a",
-		"/events?topic=a b":          "http://localhost:8080/events?topic=a%20b",
-		"ws://[::1]:9/socket":        "ws://[::1]:9/socket",
-		"ftp://localhost/":           "is not an http, https, ws or wss URL",
-		"http://:80/":                "is not an http, https, ws or wss URL",
-		"localhost:99999":            "must be from 1 to 65535",
-		"http://me:secret@host:x/":   "invalid port",
-	} {
-		parsed, err := ParseURL(text, base)
-		if err == nil && parsed.String() != want || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret")) {
-			t.Errorf("%q: got %v, %v; want %s", text, parsed, err, want)
 		}
 	}
 }

@@ -1,29 +1,26 @@
 package probe
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
-
-	"github.com/mitchellh/go-wordwrap"
 
 	"graceguard.io/graceguard/internal/text"
 )
 
-const (
-	// Below this, the time after the last response is only the process ending.
-	notableAfterwardsSeconds = 0.1
-	noteWidth                = 100
-)
+// Below this, the time after the last response is only the process ending.
+const notableAfterwardsSeconds = 0.1
 
 var ranAsText = map[string]string{"pid1": "as PID 1", "child": "as a child process", ranAsPod: "by eviction"}
 
 // WriteText prints the report for a person.
 func (r *Report) WriteText(out io.Writer) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	row := func(label, format string, values ...any) { fmt.Fprintf(table, label+"\t"+format+"\n", values...) }
+	var rows [][]text.Cell
+	row := func(label, format string, values ...any) {
+		rows = append(rows, text.Row(label, fmt.Sprintf(format, values...)))
+	}
 
 	row("verdict", "%s (%s)", r.Verdict, strings.TrimSpace(r.Signal+" "+ranAsText[r.RanAs]))
 	if r.Samples > 0 {
@@ -34,7 +31,7 @@ func (r *Report) WriteText(out io.Writer) error {
 	}
 	row("exit", "%s", r.exits())
 	if r.Requests != (Requests{}) {
-		row("requests", "%s", r.Requests.text())
+		row("requests", "%d finished, %d cut, %d unread", r.Requests.Finished, r.Requests.Cut, r.Requests.Unread)
 	}
 	switch {
 	case r.RefusedAfterSeconds != nil:
@@ -48,10 +45,12 @@ func (r *Report) WriteText(out io.Writer) error {
 	if r.Annotation != "" {
 		row("annotation", "%s", r.Annotation)
 	}
+	w := text.NewWriter(out)
+	w.Table(0, rows)
 	for _, note := range r.Notes {
-		fmt.Fprintf(table, "\n%s\n", wordwrap.WrapString(note, noteWidth))
+		fmt.Fprintf(w, "\n%s\n", w.Wrap(note, 0))
 	}
-	return table.Flush()
+	return w.Flush()
 }
 
 func (r *Report) exits() string {
@@ -61,29 +60,14 @@ func (r *Report) exits() string {
 		if run.Killed {
 			exit += fmt.Sprintf(" after %gs", run.Seconds)
 		}
-		if !slices.Contains(exits, exit) {
-			exits = append(exits, exit)
-		}
+		exits = append(exits, exit)
 	}
-	return strings.Join(exits, ", ")
-}
-
-func (r Requests) text() string {
-	text := fmt.Sprintf("%d finished, %d cut", r.Finished, r.Cut)
-	if r.Unread > 0 {
-		text += fmt.Sprintf(", %d unread", r.Unread)
-	}
-	return text
-}
-
-func (c Connection) name() string {
-	if c.Kind == KindWebSocket {
-		return "WebSocket " + c.URL
-	}
-	return "stream " + c.URL
+	slices.Sort(exits)
+	return strings.Join(slices.Compact(exits), ", ")
 }
 
 func (c Connection) text() string {
+	var parts []string
 	switch {
 	case c.Kind == KindBusy && c.End == EndClean:
 		return "kept-alive clients were told to hang up, and lost no request"
@@ -91,9 +75,6 @@ func (c Connection) text() string {
 		return "kept-alive clients lost " + text.Count(*c.LostRequests, "request")
 	case c.Kind == KindBusy:
 		return "kept-alive clients kept the app running until the kill"
-	}
-	var parts []string
-	switch {
 	case c.Holds() && c.Killed:
 		parts = append(parts, fmt.Sprintf("holds the shutdown: still running after %.2fs", *c.DrainSeconds))
 	case c.Holds():
@@ -109,8 +90,5 @@ func (c Connection) text() string {
 	case EndNever:
 		parts = append(parts, "open until the kill")
 	}
-	if c.Kind == KindIdle {
-		return "an idle connection " + strings.Join(parts, "; ")
-	}
-	return c.URL + " " + strings.Join(parts, "; ")
+	return cmp.Or(c.URL, "an idle connection") + " " + strings.Join(parts, "; ")
 }

@@ -18,15 +18,15 @@ const (
 	goUnhandledExit = 2
 	// How long the last bytes of an app that is gone may take to arrive.
 	lastBytesLimit = 5 * time.Second
+	knockEvery     = 10 * time.Millisecond
 )
 
 // setup is what differs between the runs of one probe.
 type setup struct {
-	step     string
-	patience time.Duration
-	idle     bool
-	busy     bool
-	stream   *url.URL
+	step       string
+	patience   time.Duration
+	idle, busy bool
+	streams    []*url.URL
 }
 
 // trial is what one shutdown showed. Times count from the signal.
@@ -43,8 +43,7 @@ type trial struct {
 	requests     Requests
 	lastResponse *time.Duration
 	refused      *time.Duration
-	// connection is how the run's stream or its busy clients ended.
-	connection Connection
+	connections  []Connection
 
 	// status is the URL's answer before the signal; 0 without a URL.
 	status     int
@@ -56,23 +55,7 @@ type trial struct {
 
 // drops says whether work was lost. If no request was in flight, dying of an unhandled signal counts as lost work.
 func (t trial) drops() bool {
-	return t.requests.Cut > 0 || t.cutShort || t.unhandled && (t.requests.Finished == 0 || t.tooFast)
-}
-
-// record waits for the requests to end.
-func (t *trial) record(first answer, held *flights, signalled, refused time.Time) {
-	since := func(moment time.Time) *time.Duration {
-		if moment.IsZero() {
-			return nil
-		}
-		return new(max(moment.Sub(signalled), 0))
-	}
-	requests, last := held.count()
-	t.requests, t.lastResponse = requests, since(last)
-	if after := since(refused); after != nil && *after < t.drain {
-		t.refused = after
-	}
-	t.status, t.keepsAlive, t.tooFast = first.status, first.kept != nil, held.slowUpload
+	return t.requests.Cut > 0 || t.cutShort || t.unhandled && t.requests.Finished == 0
 }
 
 // try starts the command and stops it once.
@@ -95,8 +78,8 @@ func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
 		l.Progress(s.step + ": waiting for " + address(listener))
 	}
 	prepared := make(chan error, 1)
-	var scene scene
-	go func() { prepared <- scene.prepare(connections, l, c, s, output) }()
+	var clients scene
+	go func() { prepared <- l.prepare(connections, c, s, &clients, output) }()
 	select {
 	case err = <-prepared:
 	case <-app.Done():
@@ -112,15 +95,10 @@ func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
 		return trial{}, output.explain(err)
 	}
 
-	signalled := time.Now()
-	if scene.busy != nil {
-		scene.busy.signalAt(signalled)
-	}
+	clients.signalAt(connections, c, time.Now(), knockEvery)
 	if err := app.Signal(l.Signal); err != nil {
 		return trial{}, exitedEarly(app.Exit())
 	}
-	scene.held.signalled()
-	refused := c.watchRefusal(connections, pollEvery)
 	l.Progress(fmt.Sprintf("%s: sent %s, waiting up to %s", s.step, process.SignalName(l.Signal), s.patience.Round(time.Second)))
 
 	result := trial{role: app.Role, notPID1: app.NotPID1}
@@ -137,15 +115,7 @@ func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
 	}
 	app.Stop()
 	defer time.AfterFunc(lastBytesLimit, hangUp).Stop()
-	result.record(scene.first, scene.held, signalled, refused())
-	switch {
-	case s.stream != nil:
-		result.connection = scene.stream.describe(signalled, killed)
-	case s.busy:
-		result.connection = scene.busy.describe(killed)
-	case s.idle:
-		result.connection.Kind = KindIdle
-	}
+	clients.record(&result, killed)
 	if ctx.Err() != nil {
 		return trial{}, errInterrupted
 	}
@@ -161,37 +131,40 @@ func exitedEarly(exit process.Exit) error {
 	return fmt.Errorf("the command exited (%s) before it was ready for the signal", exit)
 }
 
-// scene is the clients' state at the signal.
-type scene struct {
-	first  answer
-	stream *stream
-	held   *flights
-	busy   *busyClients
-}
-
-func (sc *scene) prepare(ctx context.Context, l Local, c *client, s setup, output *output) (err error) {
-	if sc.first, err = c.awaitReady(ctx, output, l.ReadyTimeout); err != nil {
+// prepare returns when the app is ready and the clients are in place for the signal.
+func (l Local) prepare(ctx context.Context, c *client, s setup, clients *scene, output *output) (err error) {
+	if clients.first, err = c.awaitReady(ctx, output, l.ReadyTimeout); err != nil {
 		return err
 	}
-	if sc.first.kept != nil && !s.idle {
-		sc.first.kept.Close()
+	if clients.first.kept != nil && !s.idle {
+		clients.first.kept.Close()
 	}
 	pause(ctx, l.Warmup)
-	if s.busy {
-		sc.held = &flights{}
-		sc.busy, err = c.startBusy(ctx, sc.first.latency, l.ReadyTimeout)
+	if err := clients.open(ctx, c, s.streams, s.busy, l.ReadyTimeout); err != nil || s.busy {
 		return err
 	}
-	if s.stream != nil {
-		if sc.stream, err = c.openStream(ctx, s.stream, l.ReadyTimeout); err != nil {
-			return err
-		}
+	clients.flights = c.hold(ctx, clients.first.latency, s.idle)
+	if len(clients.streams) > 0 && closed(clients.streams[0].done) {
+		return fmt.Errorf("the stream %s ended before the signal; pass an ordinary request as --url", clients.streams[0].url)
 	}
-	if c.URL == nil {
-		pause(ctx, maxSettle)
+	return nil
+}
+
+// pause reports whether the whole duration passed before ctx ended.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
 	}
-	if sc.held, err = c.hold(ctx, sc.first.latency, s.idle); err != nil || sc.stream == nil {
-		return err
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
 	}
-	return sc.stream.checkOpen()
 }

@@ -39,8 +39,8 @@ type Options struct {
 	Warmup, Cooldown time.Duration
 	// Timeout bounds a whole run.
 	Timeout time.Duration
-	// Progress is called a few times a second.
-	Progress func(Progress)
+	// Progress is called a few times a second. The stage changes when something happens, and the counts all the time.
+	Progress func(stage, counts string)
 }
 
 // Verification is a run that has passed the checks of Prepare.
@@ -67,8 +67,9 @@ func Prepare(ctx context.Context, options Options) (*Verification, error) {
 		return nil, err
 	}
 	if v.WitnessImage != "" {
-		if err := v.checkWitnesses(ctx, pods); err != nil {
-			return nil, err
+		endpoints, _ := rollout.WatchEndpoints(ctx, v.Client, v.Workload.Namespace, pods)
+		if _, err := v.addWitness(ctx, &pods[0], endpoints, metav1.DryRunAll); err != nil {
+			return nil, noWitness(&pods[0], err)
 		}
 	}
 	v.Pods = len(pods)
@@ -108,10 +109,6 @@ func (v *Verification) restartablePods(ctx context.Context) (rollout.State, []co
 
 func (v *Verification) declared(ctx context.Context, pod *corev1.Pod) policy.Result {
 	return v.live.Declared(ctx, pod, v.Workload.Kind.Kind, v.owner)
-}
-
-func (v *Verification) note(consequence string, err error) {
-	v.notes = append(v.notes, fmt.Sprintf("%s: %v", consequence, err))
 }
 
 func addressesOf(pod *corev1.Pod) []netip.Addr {

@@ -1,40 +1,38 @@
 package verify
 
 import (
+	"context"
 	"fmt"
-	"io"
+	"slices"
 	"time"
 
+	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/text"
 )
 
 const (
+	pollInterval = 250 * time.Millisecond
 	// slowStart is how long a new pod may take to get ready before the progress line says what is holding it up.
 	slowStart = 15 * time.Second
-	// heartbeat is how often a progress line is repeated when the output is not a terminal.
-	heartbeat = 30 * time.Second
-	eraseLine = "\r\x1b[K"
 )
 
-// Progress is how far a run has come.
-type Progress struct {
-	// Stage changes when something happens, and Counts all the time.
-	Stage, Counts string
+// poll shows the stage and waits a moment. It reports whether the run may go on.
+func (r *run) poll(ctx context.Context, stage string) bool {
+	r.tell(stage)
+	time.Sleep(pollInterval)
+	return ctx.Err() == nil
 }
 
 func (r *run) tell(stage string) {
-	tally := r.traffic.Tally()
-	progress := Progress{stage, fmt.Sprintf("%s, %d failed", text.Count(tally.Requests, "request"), tally.Failed)}
+	tally := r.traffic.Snapshot()
+	counts := fmt.Sprintf("%s, %d failed", text.Count(tally.Requests, "request"), tally.Failed)
 	if !r.Load.Sends() {
-		progress.Counts = "no load"
+		counts = "no load"
 	}
 	if !r.restarted.IsZero() {
-		progress.Counts = fmt.Sprintf("%.0fs, %s", time.Since(r.restarted).Seconds(), progress.Counts)
+		counts = fmt.Sprintf("%.0fs, %s", time.Since(r.restarted).Seconds(), counts)
 	}
-	if stage == rollingOut {
-		progress.Stage += ": " + r.podProgress()
-	}
-	r.Progress(progress)
+	r.Progress(stage, counts)
 }
 
 func (r *run) podProgress() string {
@@ -48,40 +46,22 @@ func (r *run) podProgress() string {
 			obstacle = text.Line(fmt.Sprintf("; %s: %s", pod.Name, pod.Obstacle))
 		}
 	}
-	return fmt.Sprintf("%d/%d old pods gone, %d new ready%s", len(r.pods)-r.oldPodsLeft(), len(r.pods), ready, obstacle)
+	return fmt.Sprintf("rolling out: %d/%d old pods gone, %d new ready%s", len(r.pods)-r.oldPodsLeft(), len(r.pods), ready, obstacle)
 }
 
-// ProgressWriter prints a line for each stage. On a terminal, the counts run on in a line below.
-type ProgressWriter struct {
-	out      io.Writer
-	terminal bool
-	stage    string
-	printed  time.Time
+func (r *run) oldPodsLeft() int {
+	return len(slices.DeleteFunc(r.old.Pods(), func(pod termination.Followed) bool { return !pod.SeenGone.IsZero() }))
 }
 
-// NewProgressWriter returns one that has printed nothing yet.
-func NewProgressWriter(out io.Writer, terminal bool) *ProgressWriter {
-	return &ProgressWriter{out: out, terminal: terminal}
-}
-
-// Show serves as Options.Progress.
-func (w *ProgressWriter) Show(progress Progress) {
-	if w.terminal {
-		fmt.Fprint(w.out, eraseLine)
+func (r *run) whatLags() string {
+	newPods, _ := r.readiness.Seen()
+	for _, pod := range newPods {
+		if pod.Obstacle != "" {
+			return fmt.Sprintf(" while new pod %s was not ready (%s); the rollout goes on", pod.Name, pod.Obstacle)
+		}
 	}
-	if progress.Stage != w.stage || !w.terminal && time.Since(w.printed) > heartbeat {
-		w.stage, w.printed = progress.Stage, time.Now()
-		fmt.Fprintf(w.out, "  %s (%s)\n", progress.Stage, progress.Counts)
+	if len(newPods) == 0 {
+		return " before any new pod was made; the rollout goes on, and `kubectl get events` may say what holds it"
 	}
-	if w.terminal {
-		fmt.Fprint(w.out, "  ", progress.Counts)
-	}
-}
-
-// End leaves a blank line for what comes next.
-func (w *ProgressWriter) End() {
-	if w.terminal {
-		fmt.Fprint(w.out, eraseLine)
-	}
-	fmt.Fprintln(w.out)
+	return fmt.Sprintf(" with %s left; the rollout goes on", text.Count(r.oldPodsLeft(), "old pod"))
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"graceguard.io/graceguard/internal/command/rollout"
 	"graceguard.io/graceguard/internal/command/verify/judge"
 	"graceguard.io/graceguard/internal/command/verify/targetgroup"
@@ -21,43 +19,20 @@ const (
 	lastCallTimeout = 15 * time.Second
 )
 
-// watches follow the cluster and the load balancer until their context ends.
-type watches struct {
-	pods      []corev1.Pod
-	old       *termination.Follower
-	readiness *rollout.Readiness
-	endpoints *rollout.Endpoints
-	// targets is nil without a target group. It delivers when the watches end.
-	targets chan targetgroup.History
-}
-
-func (v *Verification) watch(ctx context.Context, state rollout.State, pods []corev1.Pod) (*watches, error) {
-	w := &watches{pods: pods}
-	var err error
-	if w.readiness, err = v.Workload.WatchReadiness(ctx, v.Client, state); err != nil {
-		return nil, fmt.Errorf("cannot watch the pods: %w", err)
+// watch follows the cluster and the load balancer until ctx ends.
+func (r *run) watch(ctx context.Context, state rollout.State) (err error) {
+	if r.readiness, err = r.Workload.WatchReadiness(ctx, r.Client, state); err != nil {
+		return fmt.Errorf("cannot watch the pods: %w", err)
 	}
-	if w.old, err = termination.Follow(ctx, v.Client, v.Workload.Namespace, pods); err != nil {
-		return nil, err
+	if r.endpoints, err = rollout.WatchEndpoints(ctx, r.Client, r.Workload.Namespace, r.pods); err != nil {
+		r.notes = append(r.notes, fmt.Sprint("The endpoints were not followed: ", err))
 	}
-	if w.endpoints, err = rollout.WatchEndpoints(ctx, v.Client, v.Workload.Namespace, pods); err != nil {
-		v.note("The endpoints were not followed", err)
+	if r.group != nil {
+		r.targets = make(chan targetgroup.History, 1)
+		go func() { r.targets <- r.group.Follow(ctx, targetInterval) }()
 	}
-	if v.group != nil {
-		w.targets = make(chan targetgroup.History, 1)
-		go func() { w.targets <- v.group.Follow(ctx, targetInterval) }()
-	}
-	return w, nil
-}
-
-func (w *watches) oldPodsLeft() int {
-	left := 0
-	for _, pod := range w.old.Pods() {
-		if pod.SeenGone.IsZero() {
-			left++
-		}
-	}
-	return left
+	r.old, err = termination.Follow(ctx, r.Client, r.Workload.Namespace, r.pods)
+	return err
 }
 
 // evidence gathers what the watches saw. They must have been ended.
@@ -66,11 +41,11 @@ func (r *run) evidence(ctx context.Context, ended time.Time, unfinished string) 
 	defer cancel()
 	events, err := r.old.Events(ctx)
 	if err != nil {
-		r.note("A hook that failed may have been missed", err)
+		r.notes = append(r.notes, fmt.Sprint("A hook that failed may have been missed: ", err))
 	}
 	evidence := judge.Evidence{
-		Workload: r.Workload, Plan: r.Load, Restarted: r.restarted, Ended: ended, Unfinished: unfinished, Traffic: r.traffic.Record(), Notes: r.notes,
-		Witnessed: r.WitnessImage != "",
+		Workload: r.Workload, Plan: r.Load, Restarted: r.restarted, Ended: ended, Unfinished: unfinished, Traffic: r.traffic.Snapshot(), Notes: r.notes,
+		Witnessed: r.WitnessImage != "", UsualLatency: r.usualLatency,
 	}
 	evidence.NewPods, evidence.Outages = r.readiness.Seen()
 	for i, followed := range r.old.Pods() {

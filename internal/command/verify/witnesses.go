@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"graceguard.io/graceguard/internal/command/rollout"
 	"graceguard.io/graceguard/internal/termination/witness"
@@ -20,96 +19,60 @@ const (
 	firstLook, threeLooks = 3 * time.Second, 8 * time.Second
 )
 
-// witnessFor pairs a pod with its witness. The container is nil if the pod has a witness already.
-type witnessFor struct {
-	pod       *corev1.Pod
-	name      string
-	container *corev1.EphemeralContainer
-}
-
-// planWitnesses says what to attach to each pod, or why one of them cannot have a witness.
-func (v *Verification) planWitnesses(ctx context.Context, pods []corev1.Pod) ([]witnessFor, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	// Without the endpoints, the pods' own ports have to do. The run notes that they could not be read.
-	endpoints, _ := rollout.WatchEndpoints(ctx, v.Client, v.Workload.Namespace, pods)
-	plan := make([]witnessFor, len(pods))
-	for i := range pods {
-		pod := &pods[i]
-		if name, state, _ := witness.Status(pod); state == witness.Running {
-			plan[i] = witnessFor{pod: pod, name: name}
-			continue
-		}
-		container, err := witness.Container(pod, v.WitnessImage, endpoints.Of(pod.UID).Ports...)
-		if err != nil {
-			return nil, noWitness(pod, err)
-		}
-		plan[i] = witnessFor{pod, container.Name, &container}
+// addWitness gives the pod a witness unless one is running, and returns its name.
+func (v *Verification) addWitness(ctx context.Context, pod *corev1.Pod, endpoints *rollout.Endpoints, dryRun ...string) (string, error) {
+	if name, state, _ := witness.Status(pod); state == witness.Running {
+		return name, nil
 	}
-	return plan, nil
-}
-
-// checkWitnesses finds a missing permission or a denial with a dry run.
-func (v *Verification) checkWitnesses(ctx context.Context, pods []corev1.Pod) error {
-	plan, err := v.planWitnesses(ctx, pods)
-	if err != nil {
-		return err
+	container, err := witness.Container(pod, v.WitnessImage, endpoints.Of(pod.UID).Ports...)
+	if err == nil {
+		err = witness.Add(ctx, v.Client.CoreV1(), pod, container, dryRun...)
 	}
-	return v.addWitnesses(ctx, plan[:1], metav1.DryRunAll)
-}
-
-func (v *Verification) addWitnesses(ctx context.Context, plan []witnessFor, dryRun ...string) error {
-	for _, next := range plan {
-		if next.container == nil {
-			continue
-		}
-		if err := witness.Add(ctx, v.Client.CoreV1(), next.pod, *next.container, dryRun...); err != nil {
-			return noWitness(next.pod, err)
-		}
-	}
-	return nil
+	return container.Name, err
 }
 
 // attachWitnesses returns when every pod has a witness that has seen enough of the traffic.
 func (r *run) attachWitnesses(ctx context.Context) error {
+	if r.WitnessImage == "" {
+		return nil
+	}
 	r.tell("attaching the witnesses")
 	began := time.Now()
 	_, pods, err := r.restartablePods(ctx)
 	if err != nil {
 		return err
 	}
-	plan, err := r.planWitnesses(ctx, pods)
-	if err != nil {
-		return err
-	}
-	starting, cancel := context.WithTimeout(ctx, attachTimeout)
+	ctx, cancel := context.WithTimeout(ctx, attachTimeout)
 	defer cancel()
-	// An ephemeral container can never be removed. One pod goes first, so that a wrong image ends up in no other.
-	for _, batch := range [][]witnessFor{plan[:1], plan[1:]} {
-		if err := r.addWitnesses(ctx, batch); err != nil {
-			return err
+	// Without the endpoints, the pods' own ports have to do. The run notes that they could not be read.
+	endpoints, _ := rollout.WatchEndpoints(ctx, r.Client, r.Workload.Namespace, pods)
+	var names []string
+	await := func() error {
+		for i, name := range names {
+			if err := witness.Await(ctx, r.Client.CoreV1(), &pods[i], name); err != nil {
+				return noWitness(&pods[i], err)
+			}
 		}
-		for _, next := range batch {
-			if err := witness.Await(starting, r.Client.CoreV1(), next.pod, next.name); err != nil {
-				return noWitness(next.pod, err)
+		return nil
+	}
+	for i := range pods {
+		name, err := r.addWitness(ctx, &pods[i], endpoints)
+		if err != nil {
+			return noWitness(&pods[i], err)
+		}
+		// An ephemeral container can never be removed. One pod goes first, so that a wrong image ends up in no other.
+		if names = append(names, name); i == 0 || i == len(pods)-1 {
+			if err := await(); err != nil {
+				return err
 			}
 		}
 	}
-	running := time.Now()
-	return until(ctx, func() bool {
-		r.tell("letting the witnesses see the traffic")
-		return time.Since(running) > firstLook && time.Since(began) > threeLooks
-	})
-}
-
-// failedWitness finds a witness that started and then gave up.
-func failedWitness(pods []corev1.Pod) error {
-	for i := range pods {
-		if _, state, failure := witness.Status(&pods[i]); state == witness.Failed {
-			return noWitness(&pods[i], failure)
-		}
+	r.tell("letting the witnesses see the traffic")
+	select {
+	case <-time.After(max(firstLook, threeLooks-time.Since(began))):
+	case <-ctx.Done():
 	}
-	return nil
+	return await() // A witness may have started and then given up.
 }
 
 func noWitness(pod *corev1.Pod, cause error) error {

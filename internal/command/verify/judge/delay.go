@@ -54,10 +54,8 @@ func (p *pod) witnessedDeregistration() (verdict, bool) {
 		return judged(report.Fail, last, "measured: new connections came until the app stopped, after %s", secs(last)), true
 	case !p.saw(witness.Sample):
 		return verdict{}, false
-	case last <= c.hold():
-		return judged(report.Pass, last, "measured: each pod got its last request within %s; the hold is %s", secs(max(last, 100*time.Millisecond)), secs(c.hold())), true
 	default:
-		return judged(report.Pass, last, "measured: each pod got its last request within %s, while its app still listened", secs(last)), true
+		return judged(report.Pass, last, "measured: each pod got its last request within %s, while its app still listened; the hold is %s", secs(max(last, 100*time.Millisecond)), secs(c.hold())), true
 	}
 }
 

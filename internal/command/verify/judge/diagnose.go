@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -149,20 +150,18 @@ func newPodNotReady(failures []placed) advice {
 }
 
 func (t *trial) ignoresSignal([]placed) advice {
-	for _, p := range t.pods {
-		for _, c := range p.containers {
-			switch {
-			case c.idle() == 0 || p.starved(c):
-			case !c.HookKnown:
-				return advice{
-					fmt.Sprintf("Container %s was killed at the deadline, and no request was seen to be cut. It ignores SIGTERM, or its hook, whose length is unknown, left it too little time.", c.Name),
-					fmt.Sprintf("State the hook's length in `%s` and run again. `graceguard probe` tells whether the app exits on SIGTERM.", annotation.HookDuration),
-				}
-			default:
-				return advice{
-					fmt.Sprintf("Container %s ran on for %s after SIGTERM and was killed, and no request was seen to be cut. It ignores the signal, or something else keeps it alive.", c.Name, secs(c.Idle)),
-					fmt.Sprintf("Make it exit on SIGTERM, which saves up to %s a pod. Look for a missing handler or a shell as PID 1; `graceguard probe` tells which.", secs(c.Idle)),
-				}
+	for _, c := range t.containers {
+		switch {
+		case c.idle() == 0 || c.starved():
+		case !c.HookKnown:
+			return advice{
+				fmt.Sprintf("Container %s was killed at the deadline, and no request was seen to be cut. It ignores SIGTERM, or its hook, whose length is unknown, left it too little time.", c.Name),
+				fmt.Sprintf("State the hook's length in `%s` and run again. `graceguard probe` tells whether the app exits on SIGTERM.", annotation.HookDuration),
+			}
+		default:
+			return advice{
+				fmt.Sprintf("Container %s ran on for %s after SIGTERM and was killed, and no request was seen to be cut. It ignores the signal, or something else keeps it alive.", c.Name, secs(c.Idle)),
+				fmt.Sprintf("Make it exit on SIGTERM, which saves up to %s a pod. Look for a missing handler or a shell as PID 1; `graceguard probe` tells which.", secs(c.Idle)),
 			}
 		}
 	}
@@ -170,17 +169,13 @@ func (t *trial) ignoresSignal([]placed) advice {
 }
 
 func (t *trial) drainExceeded([]placed) advice {
-	var slowest *container
-	for _, p := range t.pods {
-		for _, c := range p.containers {
-			if !c.Killed && c.Role == p.serving().Role && p.drainOf(c).status == report.Fail && (slowest == nil || c.drain() > slowest.drain()) {
-				slowest = c
-			}
-		}
-	}
-	if slowest == nil {
+	late := slices.DeleteFunc(slices.Clone(t.containers), func(c *container) bool {
+		return c.Killed || c.Role != c.pod.serving().Role || c.pod.drainOf(c).status != report.Fail
+	})
+	if len(late) == 0 {
 		return advice{}
 	}
+	slowest := slices.MaxFunc(late, func(a, b *container) int { return cmp.Compare(a.drain(), b.drain()) })
 	return advice{
 		fmt.Sprintf("Container %s took %s to exit, but its grace period was derived from a drain of %s.", slowest.Name, secs(slowest.drain()), secs(slowest.declared.Drain.Duration)),
 		fmt.Sprintf("Annotate the workload with `%s=%s` or more, or with auto.", annotation.DrainP99, secs(annotation.SecondAbove(slowest.drain()))),

@@ -18,8 +18,8 @@ func (p *pod) grace() time.Duration {
 }
 
 // starved says that the grace period left the container too little time to drain, so its kill is not the app's fault.
-func (p *pod) starved(c *container) bool {
-	window := p.grace() - c.declared.Total.Duration
+func (c *container) starved() bool {
+	window := c.pod.grace() - c.declared.Total.Duration
 	return c.Killed && (window <= termination.LeastWindow || window < c.declared.Drain.Duration)
 }
 
@@ -27,10 +27,8 @@ func (p *pod) starved(c *container) bool {
 func (p *pod) cutsHold(c *container) bool { return c.declared.Hold.Duration > p.grace() }
 
 // usedAllGrace says that a container whose hook has no known length exited only at the deadline.
-func (p *pod) usedAllGrace() bool {
-	return slices.ContainsFunc(p.containers, func(c *container) bool {
-		return !c.HookKnown && c.Outcome == termination.Drained && c.Finished.Sub(c.Start) >= p.grace()
-	})
+func (c *container) usedAllGrace() bool {
+	return !c.HookKnown && c.Outcome == termination.Drained && c.Finished.Sub(c.Start) >= c.pod.grace()
 }
 
 // raiseGrace is the change that gives the container's hook and drain their time.
@@ -41,17 +39,14 @@ func (p *pod) raiseGrace(c *container, hook time.Duration) string {
 
 // graceTooShort explains a kill that cut no request but came too early.
 func (t *trial) graceTooShort() advice {
-	for _, p := range t.pods {
-		for _, c := range p.containers {
-			if !p.starved(c) {
-				continue
-			}
-			evidence := fmt.Sprintf("The grace period of %s left container %s only %s between SIGTERM and the kill.", secs(p.grace()), c.Name, secs(c.Idle))
-			if c.declared.Drain.Known {
-				evidence += fmt.Sprintf(" Its declared drain is %s.", secs(c.declared.Drain.Duration))
-			}
-			return advice{evidence, p.raiseGrace(c, 0)}
-		}
+	i := slices.IndexFunc(t.containers, (*container).starved)
+	if i < 0 {
+		return advice{}
 	}
-	return advice{}
+	c := t.containers[i]
+	evidence := fmt.Sprintf("The grace period of %s left container %s only %s between SIGTERM and the kill.", secs(c.pod.grace()), c.Name, secs(c.Idle))
+	if c.declared.Drain.Known {
+		evidence += fmt.Sprintf(" Its declared drain is %s.", secs(c.declared.Drain.Duration))
+	}
+	return advice{evidence, c.pod.raiseGrace(c, 0)}
 }

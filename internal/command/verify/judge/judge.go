@@ -32,9 +32,11 @@ type Evidence struct {
 	// Unfinished says why the rollout was not followed to its end.
 	Unfinished string
 	Traffic    load.Record
-	OldPods    []OldPod
-	NewPods    []rollout.NewPod
-	Outages    []rollout.Outage
+	// UsualLatency is that of the slowest request before the restart.
+	UsualLatency time.Duration
+	OldPods      []OldPod
+	NewPods      []rollout.NewPod
+	Outages      []rollout.Outage
 	// Targets is nil if no target group was given.
 	Targets *targetgroup.History
 	// Witnessed says that the old pods were given witnesses.
@@ -61,8 +63,9 @@ type OldPod struct {
 type trial struct {
 	Evidence
 	// pods is in the order of deletion.
-	pods     []*pod
-	failures []placed
+	pods       []*pod
+	containers []*container
+	failures   []placed
 }
 
 // Judge gives each segment its verdict, and each failed request its likely cause.
@@ -79,7 +82,7 @@ func Judge(evidence Evidence) *report.Report {
 		Verdict: report.Pass, Unfinished: t.Unfinished, RestartedAt: t.Restarted.UTC(), Duration: t.since(t.Ended),
 		Workload: report.Workload{Kind: t.Workload.Kind.Kind, Namespace: t.Workload.Namespace, Name: t.Workload.Name},
 		Load: report.Load{
-			Method: t.Plan.Method(), URL: t.Plan.URL(), HeaderNames: t.Plan.HeaderNames(), Rate: t.Plan.Rate(),
+			Method: t.Plan.Method, URL: t.Plan.URL, HeaderNames: slices.Sorted(maps.Keys(t.Plan.Header)), Rate: t.Plan.Rate,
 			Requests: t.Traffic.Requests, Failed: t.Traffic.Failed,
 			P50: report.Seconds(t.Traffic.P50), P99: report.Seconds(t.Traffic.P99), Max: report.Seconds(t.Traffic.Max),
 		},
@@ -131,15 +134,10 @@ func (t *trial) reportNewPod(pod rollout.NewPod) report.NewPod {
 	return report.NewPod{Name: pod.Name, Created: *t.moment(pod.Created, report.Observed), Ready: t.moment(pod.Ready, report.Observed)}
 }
 
-// intervals merges the buckets into spans of at least half a second that each hold a few requests.
-// It leaves out a last span that is not full, which would look like a drop in the rate.
+// intervals merges the buckets of a long run. It leaves out a last span that is not full, which would look like a drop in the rate.
 func (t *trial) intervals() []report.Interval {
-	const perSecond = int(time.Second / load.BucketWidth)
 	buckets := t.Traffic.Buckets
-	size := max(perSecond/2, (len(buckets)+maxIntervals-1)/maxIntervals)
-	if t.Plan.Rate() < 40 && t.Plan.Rate()%2 == 1 || t.Plan.Rate() < 10 {
-		size = (size + perSecond - 1) / perSecond * perSecond
-	}
+	size := len(buckets)/maxIntervals + 1
 	intervals := []report.Interval{}
 	for first := 0; first+size < len(buckets); first += size {
 		var sum load.Bucket
@@ -150,15 +148,11 @@ func (t *trial) intervals() []report.Interval {
 			sum.LatencyMax = max(sum.LatencyMax, bucket.LatencyMax)
 		}
 		intervals = append(intervals, report.Interval{
-			At: t.since(t.bucketStart(first)), Width: report.Seconds(time.Duration(size) * load.BucketWidth), Requests: sum.Requests, Failed: sum.Failed,
+			At: t.since(t.Traffic.Start.Add(time.Duration(first) * load.BucketWidth)), Width: report.Seconds(time.Duration(size) * load.BucketWidth), Requests: sum.Requests, Failed: sum.Failed,
 			MeanLatency: report.Seconds(sum.LatencySum / time.Duration(max(sum.Requests-sum.Failed, 1))), MaxLatency: report.Seconds(sum.LatencyMax),
 		})
 	}
 	return intervals
-}
-
-func (t *trial) bucketStart(i int) time.Time {
-	return t.Traffic.Start.Add(time.Duration(i) * load.BucketWidth)
 }
 
 func (t *trial) notes() []string {
@@ -172,8 +166,8 @@ func (t *trial) notes() []string {
 			note("%s got HTTP %d, and redirects are not followed. If the load balancer sends them itself, no pod was tested.", count, code)
 		}
 	}
-	if i := slices.IndexFunc(t.pods, (*pod).usedAllGrace); i >= 0 {
-		note("Pod %s used its whole grace period, so its hook was probably cut short. Raise terminationGracePeriodSeconds.", t.pods[i].name)
+	if i := slices.IndexFunc(t.containers, (*container).usedAllGrace); i >= 0 {
+		note("Pod %s used its whole grace period, so its hook was probably cut short. Raise terminationGracePeriodSeconds.", t.containers[i].pod.name)
 	}
 	if p, count := t.latest(witness.Nothing); p != nil && !t.sawNothing() {
 		note("The witnesses of %s measured nothing. In pod %s, %s.", text.Count(count, "pod"), p.name, p.Witness.Reason.Explain())
@@ -181,7 +175,7 @@ func (t *trial) notes() []string {
 	if kept := len(t.Traffic.Failures); kept < t.Traffic.Failed {
 		note("Only the first %d failed requests were matched to a pod and a cause; the other %d were only counted.", kept, t.Traffic.Failed-kept)
 	}
-	if due := t.Traffic.EndedUpTo.Sub(t.Traffic.Start).Seconds() * float64(t.Plan.Rate()); t.Unfinished == "" && float64(t.Traffic.Requests) < 0.9*due-1 {
+	if due := t.Traffic.EndedUpTo.Sub(t.Traffic.Start).Seconds() * float64(t.Plan.Rate); t.Unfinished == "" && float64(t.Traffic.Requests) < 0.9*due-1 {
 		note("This machine sent only %d of the %.0f requests that the rate asks for.", t.Traffic.Requests, due)
 	}
 	if t.Targets != nil && t.Targets.FailedPolls > 0 {

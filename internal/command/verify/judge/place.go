@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"slices"
 	"time"
 
 	"graceguard.io/graceguard/internal/command/rollout"
@@ -33,13 +34,10 @@ type placed struct {
 // placeFailures explains the failures in the order that they were sent. Pods overlap in a rollout
 // and a response does not name its pod, so a run of failures is judged by how it began.
 func (t *trial) placeFailures() {
-	if len(t.Traffic.Failures) == 0 {
-		return
-	}
-	usual := t.usualLatency()
-	gap := max(time.Second, 10*time.Second/time.Duration(t.Plan.Rate()))
+	usual := max(t.UsualLatency, t.Traffic.P50)
+	gap := max(time.Second, 10*time.Second/time.Duration(max(t.Plan.Rate, 1)))
 	var previous placed
-	for _, failure := range t.Traffic.Failures {
+	for _, failure := range slices.SortedFunc(slices.Values(t.Traffic.Failures), func(a, b load.Failure) int { return a.Sent.Compare(b.Sent) }) {
 		inRun := previous.cause != "" && failure.Sent.Sub(previous.Sent) <= gap
 		turnedAway := t.turnedAway(failure, previous, inRun, gap)
 		// A request that was sent just after a pod had stopped may hang on that pod, even if it is the first to fail.
@@ -57,13 +55,9 @@ func (t *trial) placeFailures() {
 		t.failures[i].heedWitness(pinned > 0 && bounds == 0)
 	}
 	// Which of several overlapping pods cut a request is a guess, but they all run the same program.
-	for _, failure := range t.failures {
-		if failure.cause == report.DrainCut && failure.old.serving().Killed {
-			for _, p := range t.pods {
-				p.serving().busy = p.serving().Killed
-			}
-			return
-		}
+	killedBusy := slices.ContainsFunc(t.failures, func(f placed) bool { return f.cause == report.DrainCut && f.old.serving().Killed })
+	for _, p := range t.pods {
+		p.serving().busy = killedBusy && p.serving().Killed
 	}
 }
 
@@ -78,17 +72,6 @@ func (f *placed) heedWitness(onlyPinned bool) {
 	case (onlyPinned || p.saw(witness.Pinned)) && (f.cause == report.HoldTooShort || f.Sent.After(p.serving().signal)):
 		f.cause = report.Pinned
 	}
-}
-
-// usualLatency is that of the slowest request that was sent before the restart.
-func (t *trial) usualLatency() time.Duration {
-	usual := t.Traffic.P50
-	for i, bucket := range t.Traffic.Buckets {
-		if t.bucketStart(i + 1).Before(t.Restarted) {
-			usual = max(usual, bucket.LatencyMax)
-		}
-	}
-	return usual
 }
 
 // cutBy finds a pod that stopped while the request was in flight. If the request may have hung on a pod that was gone,
@@ -171,12 +154,7 @@ func (t *trial) lastReady(at time.Time) *rollout.NewPod {
 }
 
 func (t *trial) inOutage(at time.Time) bool {
-	for _, outage := range t.Outages {
-		if at.After(outage.From.Add(-slack/4)) && at.Before(t.orEnd(outage.To)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.Outages, func(o rollout.Outage) bool { return at.After(o.From.Add(-slack/4)) && at.Before(t.orEnd(o.To)) })
 }
 
 func (t *trial) reportFailure(failure placed) report.Failure {

@@ -24,6 +24,7 @@ type pod struct {
 
 type container struct {
 	termination.Container
+	pod        *pod
 	declared   policy.Container
 	plainSleep bool
 	// held is how long the hook kept the signal back, and signal is when that ended. It is zero before the deletion.
@@ -46,12 +47,12 @@ func (t *trial) newPod(old OldPod) *pod {
 		p.target = t.Targets.Departure(old.Addresses)
 	}
 	for i, ended := range old.Termination.Containers {
-		c := &container{Container: ended, plainSleep: i < len(old.Spec.Containers) && hook.Time(&old.Spec.Containers[i]).PlainSleep}
+		c := &container{Container: ended, pod: p, plainSleep: i < len(old.Spec.Containers) && hook.Time(&old.Spec.Containers[i]).PlainSleep}
 		if i := slices.IndexFunc(old.Policy.Containers, func(d policy.Container) bool { return d.Name == c.Name }); i >= 0 {
 			c.declared = old.Policy.Containers[i]
 		}
 		p.time(c)
-		p.containers = append(p.containers, c)
+		p.containers, t.containers = append(p.containers, c), append(t.containers, c)
 	}
 	i := p.servingIndex()
 	p.containers = slices.Concat(p.containers[i:i+1], p.containers[:i], p.containers[i+1:])
@@ -133,7 +134,7 @@ func (t *trial) reportPod(p *pod) report.Pod {
 		Name: p.name, Deleted: t.moment(p.Deleted, report.Observed), Gone: t.moment(p.Gone, report.Observed),
 		LeftEndpoints:  t.moment(p.Endpoints.Left, report.Observed),
 		TargetDraining: t.moment(p.target.Draining, report.Observed), LeftTargetGroup: t.moment(p.target.Left, report.Observed),
-		Containers: each(p.containers, func(c *container) report.Container { return t.reportContainer(p, c) }),
+		Containers: each(p.containers, t.reportContainer),
 	}
 	out.Witness, out.LastRequest = t.reportWitness(p)
 	if !p.Deleted.IsZero() {
@@ -142,7 +143,8 @@ func (t *trial) reportPod(p *pod) report.Pod {
 	return out
 }
 
-func (t *trial) reportContainer(p *pod, c *container) report.Container {
+func (t *trial) reportContainer(c *container) report.Container {
+	p := c.pod
 	out := report.Container{
 		Name: c.Name, Outcome: string(c.Outcome), Killed: c.Killed, Exited: t.moment(c.exit, report.Observed),
 		Drain: report.Seconds(c.drain()), Idle: report.Seconds(c.idle()),

@@ -62,10 +62,10 @@ func failing(from, to float64, end func(sent float64) float64) (failures []load.
 func atOnce(sent float64) float64 { return sent + 0.002 }
 
 func (s scene) evidence() Evidence {
-	plan, _ := load.NewPlan(load.Spec{URL: "http://shop.example.com/", Method: "GET", Rate: 50, Timeout: time.Minute})
+	plan := load.Plan{URL: "http://shop.example.com/", Rate: 50}
 	evidence := Evidence{
 		Workload: rollout.Ref{Kind: workload.Deployment, Namespace: "shop", Name: "api"}, Plan: plan, Restarted: restart, Ended: at(60),
-		Traffic: load.Record{Start: at(-3), Tally: load.Tally{Requests: 3150, EndedUpTo: at(60)}, P50: s.latency, P99: s.latency},
+		Traffic: load.Record{Start: at(-3), Requests: 3150, EndedUpTo: at(60), P50: s.latency, P99: s.latency},
 	}
 	for i, deleted := range []float64{2, 4, 6} {
 		evidence.OldPods = append(evidence.OldPods, s.oldPod(fmt.Sprint("old-", i), deleted))

@@ -166,10 +166,8 @@ func (p *pod) drainOf(c *container) verdict {
 	took, declared, buffer := c.drain(), c.declared.Drain, p.Policy.Buffer.Duration
 	allowed := fmt.Sprintf("drain %s (%s) + buffer %s", secs(declared.Duration), declared.Source, secs(buffer))
 	switch within := took <= declared.Duration+buffer; {
-	case c.Killed && !c.HookKnown:
-		return judged(report.Fail, c.Idle, "container %s was still running at the deadline", c.Name)
 	case c.Killed:
-		return judged(report.Fail, c.Idle, "container %s was still running %s after SIGTERM", c.Name, secs(c.Idle))
+		return judged(report.Fail, c.Idle, "container %s was still running at the deadline", c.Name)
 	case within && declared.Known:
 		return judged(report.Pass, took, "each app exited by itself within %s; it may take %s", secs(took), allowed)
 	case within:
@@ -189,14 +187,13 @@ func grace(p *pod) verdict {
 	}
 	var lastExit time.Time
 	for _, c := range p.containers {
-		if c.busy {
-			return judged(report.Fail, 0, "container %s was killed at the %s deadline with requests in flight; 0s idle", c.Name, secs(p.Termination.Grace))
-		}
-		if c.Killed && !c.HookKnown {
-			return judged(report.Fail, c.Idle, "container %s was killed at the %s deadline after %s in its hook or idle", c.Name, secs(p.Termination.Grace), secs(c.Idle))
-		}
-		if c.Killed {
-			return judged(report.Fail, c.Idle, "container %s was killed at the %s deadline after %s idle", c.Name, secs(p.Termination.Grace), secs(c.Idle))
+		switch killed := fmt.Sprintf("container %s was killed at the %s deadline", c.Name, secs(p.grace())); {
+		case c.busy:
+			return judged(report.Fail, 0, "%s with requests in flight; 0s idle", killed)
+		case c.Killed && !c.HookKnown:
+			return judged(report.Fail, c.Idle, "%s after %s in its hook or idle", killed, secs(c.Idle))
+		case c.Killed:
+			return judged(report.Fail, c.Idle, "%s after %s idle", killed, secs(c.Idle))
 		}
 		lastExit = later(lastExit, c.exit)
 	}

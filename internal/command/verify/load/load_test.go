@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,27 +15,44 @@ import (
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 )
 
+// flags is a plan as the user gives it.
+type flags struct {
+	URL, Method string
+	Headers     []string
+	Body        []byte
+	Rate        int
+	Timeout     time.Duration
+	KeepAlive   bool
+}
+
+func (f flags) plan() (Plan, error) {
+	request, err := NewRequest(f.Method, f.Headers, f.Body)
+	plan := Plan{Request: request, URL: f.URL, Rate: f.Rate, Timeout: f.Timeout, KeepAlive: f.KeepAlive}
+	err = errors.Join(err, plan.Check())
+	return plan, err
+}
+
 // send runs the load against a handler until it has some results.
-func send(t *testing.T, spec Spec, requests int, handler http.HandlerFunc) Record {
+func send(t *testing.T, spec flags, requests int, handler http.HandlerFunc) Record {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	defer server.Close()
 	spec.URL = strings.Replace(spec.URL, "HOST", server.Listener.Addr().String(), 1)
-	plan, err := NewPlan(spec)
+	plan, err := spec.plan()
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := plan.Start()
-	for run.Tally().Requests < requests {
+	run := plan.Start(t.Context())
+	for run.Snapshot().Requests < requests {
 		time.Sleep(10 * time.Millisecond)
 	}
 	if !run.Stop(t.Context()) {
 		t.Fatal("requests were left in flight")
 	}
-	return run.Record()
+	return run.Snapshot()
 }
 
-func get() Spec { return Spec{URL: "http://HOST/", Method: "get", Rate: 50, Timeout: time.Minute} }
+func get() flags { return flags{URL: "http://HOST/", Method: "get", Rate: 50, Timeout: time.Minute} }
 
 func hangUp(w http.ResponseWriter, lastWords string) {
 	connection, _, _ := http.NewResponseController(w).Hijack()
@@ -116,12 +134,12 @@ func TestStopGivesUpWithItsContext(t *testing.T) {
 	defer close(release)
 	spec := get()
 	spec.URL = server.URL
-	plan, _ := NewPlan(spec)
-	run := plan.Start()
+	plan, _ := spec.plan()
+	run := plan.Start(t.Context())
 	<-arrived
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if run.Stop(ctx) || run.Tally().Requests != 0 {
+	if run.Stop(ctx) || run.Snapshot().Requests != 0 {
 		t.Error("a request in flight was counted as ended")
 	}
 }
@@ -132,7 +150,7 @@ func TestRecordIsBounded(t *testing.T) {
 	for i := range 3 * MaxFailures {
 		recorder.add(&vegeta.Result{Seq: uint64(i), Timestamp: start.Add(time.Duration(i) * time.Microsecond), Code: http.StatusBadGateway})
 	}
-	if record := recorder.snapshot(); record.Failed != 3*MaxFailures || len(record.Failures) != MaxFailures || len(record.Buckets) != 1 || len(recorder.overtakers) != 0 {
+	if record := recorder.Snapshot(); record.Failed != 3*MaxFailures || len(record.Failures) != MaxFailures || len(record.Buckets) != 1 || len(recorder.overtakers) != 0 {
 		t.Errorf("%d failed, %d kept, %d buckets", record.Failed, len(record.Failures), len(record.Buckets))
 	}
 }
@@ -148,27 +166,44 @@ func TestARequestThatHangsHoldsTheTallyBack(t *testing.T) {
 	}
 }
 
-func TestBadSpecsAreRefusedWithoutQuotingSecrets(t *testing.T) {
+func TestBadFlagsAreRefusedWithoutQuotingSecrets(t *testing.T) {
 	for i, test := range []struct {
-		spoil func(*Spec)
+		spoil func(*flags)
 		want  string
 	}{
-		{func(s *Spec) { s.URL = "ann:s3cret@shop.example.com" }, "--url must be a whole"},
-		{func(s *Spec) { s.URL = "http://ann:s3cret@shop:port/" }, "--url must be a whole"},
-		{func(s *Spec) { s.URL = "ftp://shop/" }, "--url must be a whole"},
-		{func(s *Spec) { s.URL = "http://shop/?q=a b" }, "%20"},
-		{func(s *Spec) { s.Method = "GET /" }, "not an HTTP method"},
-		{func(s *Spec) { s.Rate = 0 }, "from 1 to 5000"},
-		{func(s *Spec) { s.Rate = MaxRate + 1 }, "from 1 to 5000"},
-		{func(s *Spec) { s.Timeout = 0 }, "--response-timeout"},
-		{func(s *Spec) { s.Headers = []string{"A: b", "Bearer s3cret"} }, "--header number 2"},
-		{func(s *Spec) { s.Headers = []string{"Bearer s3cret: x"} }, "--header number 1"},
-		{func(s *Spec) { s.Headers = []string{"A: s3cret\r\nB: c"} }, "on one line"},
+		{func(s *flags) { s.URL = "ann:s3cret@shop.example.com" }, "--url must be a whole"},
+		{func(s *flags) { s.URL = "http://ann:s3cret@shop:port/" }, "--url must be a whole"},
+		{func(s *flags) { s.URL = "ftp://shop/" }, "--url must be a whole"},
+		{func(s *flags) { s.Method = "GET /" }, "not an HTTP method"},
+		{func(s *flags) { s.Rate = 0 }, "from 1 to 5000"},
+		{func(s *flags) { s.Rate = MaxRate + 1 }, "from 1 to 5000"},
+		{func(s *flags) { s.Timeout = 0 }, "--response-timeout"},
+		{func(s *flags) { s.Headers = []string{"A: b", "Bearer s3cret"} }, "--header number 2"},
+		{func(s *flags) { s.Headers = []string{"Bearer s3cret: x"} }, "--header number 1"},
+		{func(s *flags) { s.Headers = []string{"A: s3cret\r\nB: c"} }, "on one line"},
 	} {
 		spec := get()
 		test.spoil(&spec)
-		if _, err := NewPlan(spec); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "s3cret") {
+		if _, err := spec.plan(); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("case %d: got %v, want %q", i, err, test.want)
+		}
+	}
+}
+
+func TestParseURL(t *testing.T) {
+	base, _ := ParseURL("localhost:8080/slow", nil)
+	for text, want := range map[string]string{
+		" HTTP://localhost:81/a\r\n": "http://localhost:81/a",
+		"/events?topic=a b":          "http://localhost:8080/events?topic=a%20b",
+		"ws://[::1]:9/socket":        "ws://[::1]:9/socket",
+		"ftp://localhost/":           "is not an http, https, ws or wss URL",
+		"http://:80/":                "is not an http, https, ws or wss URL",
+		"localhost:99999":            "must be from 1 to 65535",
+		"http://me:secret@host:x/":   "invalid port",
+	} {
+		parsed, err := ParseURL(text, base)
+		if err == nil && parsed.String() != want || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret")) {
+			t.Errorf("%q: got %v, %v; want %s", text, parsed, err, want)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
@@ -15,22 +16,17 @@ const (
 	// MaxFailures is how many failed requests are kept one by one. Later ones are only counted.
 	MaxFailures = 20_000
 	// BucketWidth is the span of time that one Bucket covers.
-	BucketWidth = 250 * time.Millisecond
+	BucketWidth = time.Second
 )
 
-// Tally counts the requests that have ended.
-type Tally struct {
+// Record is how the requests ended. Its size depends on the length of the run and not on the rate.
+type Record struct {
 	Requests, Failed int
 	// LastFailure is when the latest failed request ended.
 	LastFailure time.Time
 	// EndedUpTo says that all requests which were sent until then have ended.
 	EndedUpTo time.Time
-}
-
-// Record is how the requests ended. Its size depends on the length of the run and not on the rate.
-type Record struct {
-	Tally
-	Start time.Time
+	Start     time.Time
 	// Buckets holds the requests by when they were sent.
 	Buckets  []Bucket
 	Failures []Failure
@@ -52,6 +48,7 @@ type Failure struct {
 }
 
 type recorder struct {
+	mu sync.Mutex
 	Record
 	latencies vegeta.LatencyMetrics
 	// oldest numbers the first request that has not ended. overtakers holds the sending times of later requests that have ended.
@@ -59,11 +56,13 @@ type recorder struct {
 	overtakers map[uint64]time.Time
 }
 
-func newRecorder(start time.Time) recorder {
-	return recorder{Record: Record{Start: start, Answers: map[int]int{}}, overtakers: map[uint64]time.Time{}}
+func newRecorder(start time.Time) *recorder {
+	return &recorder{Record: Record{Start: start, Answers: map[int]int{}}, overtakers: map[uint64]time.Time{}}
 }
 
 func (r *recorder) add(result *vegeta.Result) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	index := int(result.Timestamp.Sub(r.Start) / BucketWidth)
 	for len(r.Buckets) <= index {
 		r.Buckets = append(r.Buckets, Bucket{})
@@ -91,10 +90,12 @@ func (r *recorder) add(result *vegeta.Result) {
 	}
 }
 
-func (r *recorder) snapshot() Record {
+// Snapshot returns a copy of what is known so far.
+func (r *recorder) Snapshot() Record {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	record := r.Record
 	record.Buckets, record.Failures, record.Answers = slices.Clone(r.Buckets), slices.Clone(r.Failures), maps.Clone(r.Answers)
-	slices.SortFunc(record.Failures, func(a, b Failure) int { return a.Sent.Compare(b.Sent) })
 	if r.Requests > r.Failed {
 		record.P50, record.P99, record.Max = r.latencies.Quantile(0.5), r.latencies.Quantile(0.99), r.latencies.Max
 	}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
@@ -19,21 +18,19 @@ const maxInFlight = 10_000
 type Run struct {
 	attacker *vegeta.Attacker
 	finished chan struct{}
-
-	mu       sync.Mutex
-	recorder recorder
+	*recorder
 }
 
-// Start sends the load until Stop.
-func (p Plan) Start() *Run {
+// Start sends the load until Stop, or until ctx ends.
+func (p Plan) Start(ctx context.Context) *Run {
 	transport := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		TLSClientConfig:     &tls.Config{InsecureSkipVerify: p.spec.Insecure},
-		DisableKeepAlives:   !p.spec.KeepAlive,
+		TLSClientConfig:     &tls.Config{InsecureSkipVerify: p.Insecure},
+		DisableKeepAlives:   !p.KeepAlive,
 		MaxIdleConnsPerHost: maxInFlight,
 	}
-	client := &http.Client{Transport: transport, Timeout: p.spec.Timeout}
-	if p.spec.KeepAlive {
+	client := &http.Client{Transport: transport, Timeout: p.Timeout}
+	if p.KeepAlive {
 		client.Transport = sendOnce{transport}
 	}
 	run := &Run{
@@ -45,31 +42,17 @@ func (p Plan) Start() *Run {
 		close(run.finished)
 		return run
 	}
-	results := run.attacker.Attack(vegeta.NewStaticTargeter(p.target), vegeta.Rate{Freq: p.spec.Rate, Per: time.Second}, 0, "")
+	target := vegeta.Target{Method: p.Method, URL: p.URL, Header: p.Header, Body: p.Body}
+	results := run.attacker.Attack(vegeta.NewStaticTargeter(target), vegeta.Rate{Freq: p.Rate, Per: time.Second}, 0, "")
+	context.AfterFunc(ctx, func() { run.attacker.Stop() })
 	go func() {
 		defer close(run.finished)
 		defer transport.CloseIdleConnections()
 		for result := range results {
-			run.mu.Lock()
-			run.recorder.add(result)
-			run.mu.Unlock()
+			run.add(result)
 		}
 	}()
 	return run
-}
-
-// Tally says how the load is going.
-func (r *Run) Tally() Tally {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.recorder.Tally
-}
-
-// Record returns a copy of what is known so far.
-func (r *Run) Record() Record {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.recorder.snapshot()
 }
 
 // Stop ends the load and waits for the requests in flight. It reports whether all of them ended before ctx did.

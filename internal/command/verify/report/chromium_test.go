@@ -4,6 +4,7 @@ package report
 
 import (
 	"math"
+	"strings"
 	"testing"
 
 	"graceguard.io/graceguard/internal/text/page/pagetest"
@@ -24,7 +25,8 @@ type layout struct {
 func TestPageInChromium(t *testing.T) {
 	r := sample(hostile)
 	got := pagetest.Inspect[layout](t, r.WriteHTML)
-	if got.Workload != r.Workload.String() || got.Request != "GET "+r.Load.URL || got.Pod != r.Pods[0].Name || got.Injected != 0 {
+	shown := strings.NewReplacer("\x1b", "[U+001B]", "\u202e", "[U+202E]").Replace
+	if got.Workload != shown(r.Workload.String()) || got.Request != shown("GET "+r.Load.URL) || got.Pod != shown(r.Pods[0].Name) || got.Injected != 0 {
 		t.Errorf("names did not stay text: %+v", got)
 	}
 	for _, mark := range []struct {

@@ -70,16 +70,17 @@ func golden(t *testing.T, path, got string) {
 	}
 }
 
-func textOf(t *testing.T, r *Report, colour bool) string {
+func textOf(t *testing.T, r *Report) string {
 	t.Helper()
+	t.Setenv("COLUMNS", "120")
 	var out strings.Builder
-	if err := r.WriteText(&out, colour); err != nil {
+	if err := r.WriteText(&out); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
 }
 
-func TestText(t *testing.T) { golden(t, "testdata/sample.txt", textOf(t, sample(""), false)) }
+func TestText(t *testing.T) { golden(t, "testdata/sample.txt", textOf(t, sample(""))) }
 
 // Pipelines read these fields: the golden file may grow, but nothing in it may change.
 func TestJSON(t *testing.T) {
@@ -91,14 +92,12 @@ func TestJSON(t *testing.T) {
 }
 
 func TestNamesStayText(t *testing.T) {
-	if out := textOf(t, sample(hostile), false); strings.ContainsAny(out, "\x1b\u202e") {
+	if out := textOf(t, sample(hostile)); strings.ContainsAny(out, "\x1b\u202e") {
 		t.Errorf("a control character reached the terminal:\n%q", out)
 	}
-	if out := textOf(t, sample(hostile), true); strings.Contains(out, "\x1b[2J") || !strings.Contains(out, "\x1b[31mFAIL") {
-		t.Errorf("want our colours and no other sequence:\n%q", out)
-	}
 	var page strings.Builder
-	if err := sample(hostile).WriteHTML(&page); err != nil || strings.Contains(page.String(), "<img") || strings.Contains(page.String(), "<script") {
+	if err := sample(hostile).WriteHTML(&page); err != nil || strings.Contains(page.String(), "<img") || strings.Contains(page.String(), "<script") ||
+		strings.ContainsAny(page.String(), "\x1b\u202e") || strings.Contains(page.String(), "ZgotmplZ") {
 		t.Errorf("markup reached the page: %v\n%s", err, &page)
 	}
 }
@@ -106,7 +105,7 @@ func TestNamesStayText(t *testing.T) {
 func TestAReportOfAlmostNothingIsDrawn(t *testing.T) {
 	r := &Report{Verdict: Incomplete}
 	var page strings.Builder
-	if err := r.WriteHTML(&page); err != nil || strings.Contains(page.String()+textOf(t, r, false), "NaN") {
+	if err := r.WriteHTML(&page); err != nil || strings.Contains(page.String()+textOf(t, r), "NaN") {
 		t.Errorf("%v\n%s", err, &page)
 	}
 }

@@ -4,141 +4,164 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"graceguard.io/graceguard/internal/text"
 )
 
-const (
-	trackWidth    = 64
-	maxLabelWidth = 32
-)
-
-type cell struct {
-	symbol rune
-	style  text.Style
+// kind is a sort of shape. Class is its style on the page. One without a symbol is left out in a terminal.
+type kind struct {
+	Class, Words string
+	symbol       rune
+	style        text.Style
 }
 
 // The symbols differ in shape too, for output without colour.
 var (
-	partCells       = map[string]cell{"hold": {'█', text.Blue}, "drain": {'▒', text.Green}, "idle": {'░', text.Yellow}}
-	exitCell        = cell{'|', text.Bold}
-	killCell        = cell{'X', text.Red}
-	lastRequestCell = cell{'●', text.Bold}
-	startCell       = cell{'·', text.Faint}
-	readyCell       = cell{'^', text.Green}
-	failLevels      = []rune("▁▂▃▄▅▆▇█")
+	hold          = kind{"hold", "hold", '█', text.Blue}
+	drain         = kind{"drain", "drain", '▒', text.Green}
+	idle          = kind{"idle", "idle", '░', text.Yellow}
+	exit          = kind{"exit", "exit", '|', text.Bold}
+	killed        = kind{"killed", "killed", 'X', text.Red}
+	starting      = kind{"starting", "starting", '·', text.Faint}
+	ready         = kind{"ready", "ready", '^', text.Green}
+	lastRequest   = kind{"last-request", "last request", '●', text.Bold}
+	serving       = kind{Class: "serving", Words: "serving"}
+	graceLeft     = kind{Class: "grace", Words: "grace period"}
+	leftEndpoints = kind{Class: "endpoints", Words: "left the endpoints"}
+	leftGroup     = kind{Class: "target", Words: "left the target group"}
 )
 
-// track is one line of the terminal's timeline.
-type track struct {
-	axis
-	cells [trackWidth]cell
+// timeline is a report laid out in time. The terminal and the page draw the same one.
+type timeline struct {
+	*Report
+	from, to Seconds
 }
 
-func (t *track) column(at Seconds) int { return min(int(t.share(at)*trackWidth), trackWidth-1) }
-
-func (t *track) fill(from, to Seconds, with cell) {
-	for i := t.column(from); i <= t.column(to); i++ {
-		t.cells[i] = with
+func (r *Report) timeline() timeline {
+	t := timeline{Report: r, to: max(r.Duration, Seconds(time.Second))}
+	if len(r.Traffic) > 0 {
+		t.from = min(r.Traffic[0].At, 0)
 	}
+	return t
 }
 
-func (t *terminal) timeline(r *Report, pods []Pod) {
-	labelWidth := len("failed requests")
-	for _, pod := range pods {
-		labelWidth = min(max(labelWidth, len(pod.Name)), maxLabelWidth)
-	}
-	row := func(label string, line track) {
-		if runes := []rune(text.Line(label)); len(runes) > labelWidth { // A pod's name ends in what tells it apart.
-			label = "…" + string(runes[len(runes)-labelWidth+1:])
+// Percent is how far along the axis a time lies.
+func (t timeline) Percent(at Seconds) float64 {
+	return 100 * min(max(float64(at-t.from)/float64(t.to-t.from), 0), 1)
+}
+
+// Ticks returns at most limit round times from the restart on.
+func (t timeline) Ticks(limit int) (ticks []Seconds) {
+	var step Seconds
+	for _, seconds := range []int{1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200} {
+		if step = Seconds(time.Duration(seconds) * time.Second); int((t.to-t.from)/step) < limit {
+			break
 		}
-		drawn := fmt.Sprintf("  %-*s  ", labelWidth, text.Line(label))
-		for _, cell := range line.cells {
-			drawn += t.paint(cell.style, string(cmp.Or(cell.symbol, ' ')))
-		}
-		fmt.Fprintln(t, strings.TrimRight(drawn, " "))
 	}
-	t.WriteString("\n")
-	row("since restart", rulerTrack(r.axis()))
-	for _, pod := range pods {
-		row(pod.Name, podTrack(r.axis(), pod))
+	for at := Seconds(0); at <= t.to; at += step {
+		ticks = append(ticks, at)
 	}
-	row("new pods", newPodsTrack(r))
-	if r.Load.URL != "" {
-		row("failed requests", failuresTrack(r))
-	}
-	show := func(c cell) string { return t.paint(c.style, string(c.symbol)) }
-	fmt.Fprintf(t, "  %*s  %s hold  %s drain  %s idle  %s exit  %s killed  %s starting  %s ready\n", labelWidth, "",
-		show(partCells["hold"]), show(partCells["drain"]), show(partCells["idle"]), show(exitCell), show(killCell), show(startCell), show(readyCell))
-	if r.Delay != nil {
-		fmt.Fprintf(t, "  %*s  %s the last request that the witness saw\n", labelWidth, "", show(lastRequestCell))
+	return ticks
+}
+
+// Legend lists the kinds that this run can have.
+func (t timeline) Legend() []kind {
+	kinds := []kind{hold, drain, idle, graceLeft, leftEndpoints, leftGroup, exit, killed, starting, ready, lastRequest}
+	return slices.DeleteFunc(kinds, func(k kind) bool { return k == leftGroup && t.TargetGroup == nil || k == lastRequest && t.Delay == nil })
+}
+
+// shape is a stretch of time or, without a width, a mark. Left and Width are percentages.
+type shape struct {
+	kind
+	Title       string
+	Left, Width float64
+}
+
+// Labelled says that the page writes the title on the shape.
+func (s shape) Labelled() bool { return s.kind == hold || s.kind == drain || s.kind == idle }
+
+type row struct {
+	Label     string
+	Secondary bool
+	Shapes    []shape
+}
+
+func (t timeline) stretch(on *row, k kind, from, to Seconds) {
+	if left, right := t.Percent(from), t.Percent(to); right > left {
+		on.Shapes = append(on.Shapes, shape{k, fmt.Sprint(k.Words, " ", to-from), left, right - left})
 	}
 }
 
-func rulerTrack(span axis) track {
-	line := track{axis: span}
-	for _, tick := range span.ticks(9) {
-		if label, column := tick.String(), line.column(tick); column+len(label) <= trackWidth {
-			for i, symbol := range label {
-				line.cells[column+i] = cell{symbol, text.Faint}
+func (t timeline) mark(on *row, k kind, moment *Moment) {
+	if moment != nil {
+		on.Shapes = append(on.Shapes, shape{k, fmt.Sprintf("%s at %s (%s)", k.Words, moment.At, moment.Basis), t.Percent(moment.At), 0})
+	}
+}
+
+func (t timeline) orEnd(moment *Moment) Seconds { return cmp.Or(moment, &Moment{At: t.to}).At }
+
+// PodRows has a row for each old pod, and a secondary one for each of its other containers.
+func (t timeline) PodRows() (rows []row) {
+	for _, pod := range t.Pods {
+		deleted := t.orEnd(pod.Deleted)
+		for i, c := range pod.Containers {
+			r := &row{Label: c.Name, Secondary: i > 0}
+			if i == 0 {
+				r.Label = pod.Name
+				t.stretch(r, serving, t.from, deleted)
+				t.stretch(r, graceLeft, deleted, t.orEnd(pod.Deadline))
 			}
+			t.stretch(r, hold, deleted, deleted+c.Hold)
+			t.stretch(r, drain, deleted+c.Hold, deleted+c.Hold+c.Drain)
+			t.stretch(r, idle, deleted+c.Hold+c.Drain, deleted+c.Hold+c.Drain+c.Idle)
+			if c.Killed {
+				t.mark(r, killed, c.Exited)
+			} else {
+				t.mark(r, exit, c.Exited)
+			}
+			if i == 0 {
+				t.mark(r, leftEndpoints, pod.LeftEndpoints)
+				t.mark(r, leftGroup, pod.LeftTargetGroup)
+				t.mark(r, lastRequest, pod.LastRequest)
+			}
+			rows = append(rows, *r)
 		}
 	}
-	return line
+	return rows
 }
 
-func podTrack(span axis, pod Pod) track {
-	line := track{axis: span}
-	serving := pod.Containers[0]
-	for _, part := range pod.parts(serving) {
-		line.fill(part.from, part.to, partCells[part.name])
+// NewPodRows has a row for each new pod.
+func (t timeline) NewPodRows() []row {
+	rows := make([]row, len(t.NewPods))
+	for i, pod := range t.NewPods {
+		rows[i].Label = pod.Name
+		t.stretch(&rows[i], starting, pod.Created.At, t.orEnd(pod.Ready))
+		t.stretch(&rows[i], serving, t.orEnd(pod.Ready), t.to)
+		t.mark(&rows[i], ready, pod.Ready)
 	}
-	switch {
-	case serving.Exited == nil:
-	case serving.Killed:
-		line.fill(serving.Exited.At, serving.Exited.At, killCell)
-	default:
-		line.fill(serving.Exited.At, serving.Exited.At, exitCell)
-	}
-	if pod.LastRequest != nil {
-		line.fill(pod.LastRequest.At, pod.LastRequest.At, lastRequestCell)
-	}
-	return line
+	return rows
 }
 
-func newPodsTrack(r *Report) track {
-	line := track{axis: r.axis()}
-	for _, pod := range r.NewPods {
-		line.fill(pod.Created.At, r.readyOrEnd(pod), startCell)
+// bar is the failures of one column. Height is a percentage of the highest.
+type bar struct {
+	shape
+	Height int
+}
+
+// FailureBars draws each failure when it ended, so that a cut request stands under the exit that cut it.
+func (t timeline) FailureBars(columns int) (bars []bar) {
+	grouped, most, width := make([][]Failure, columns), 0, 100/float64(columns)
+	for _, failure := range t.Failures {
+		i := min(int(t.Percent(failure.Ended)/width), columns-1)
+		grouped[i] = append(grouped[i], failure)
+		most = max(most, len(grouped[i]))
 	}
-	for _, pod := range r.NewPods {
-		if pod.Ready != nil {
-			line.fill(pod.Ready.At, pod.Ready.At, readyCell)
+	for i, group := range grouped {
+		if len(group) > 0 {
+			title := fmt.Sprintf("%s at %s: %s. %s", text.Count(len(group), "failed request"), group[0].Ended, group[0].Error, group[0].Cause.Title())
+			bars = append(bars, bar{shape{Title: title, Left: float64(i) * width, Width: width}, max(6, 100*len(group)/most)})
 		}
 	}
-	return line
-}
-
-func (r *Report) readyOrEnd(pod NewPod) Seconds {
-	if pod.Ready == nil {
-		return r.Duration
-	}
-	return pod.Ready.At
-}
-
-// failuresTrack draws each failure when it ended, so that a cut request stands under the exit that cut it.
-func failuresTrack(r *Report) track {
-	line := track{axis: r.axis()}
-	var counts [trackWidth]int
-	for _, failure := range r.Failures {
-		counts[line.column(failure.Ended)]++
-	}
-	most := slices.Max(counts[:])
-	for i, count := range counts {
-		if count > 0 {
-			line.cells[i] = cell{failLevels[(count*len(failLevels)-1)/most], text.Red}
-		}
-	}
-	return line
+	return bars
 }

@@ -3,15 +3,12 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"graceguard.io/graceguard/internal/text"
 )
-
-// timesLegend is printed under every table of times.
-const timesLegend = "Times with ~ are inferred, and the others were observed. The API has no SIGTERM timestamp, " +
-	"so SIGTERM is the deletion plus the hook's length. It gives exits in whole seconds, so those are good to about a second."
 
 // Title is the segment's name for people.
 func (n SegmentName) Title() string {
@@ -97,71 +94,38 @@ func (c Container) Summary() string {
 	if c.Exited == nil {
 		return c.Outcome
 	}
-	text := "hold " + c.Hold.String()
-	if c.Drain > 0 || c.Idle == 0 {
-		text += ", drain " + c.Drain.String()
-	}
-	if c.Idle > 0 {
-		text += ", idle " + c.Idle.String()
-	}
+	spent := fmt.Sprintf("hold %s, drain %s", c.Hold, c.Drain)
 	if c.Killed {
-		text += ", killed"
+		spent += fmt.Sprintf(", idle %s, killed", c.Idle)
 	}
-	return text
+	return spent
 }
 
-// axis is the span of time that is drawn.
-type axis struct{ from, to Seconds }
-
-func (r *Report) axis() axis {
-	span := axis{to: max(r.Duration, Seconds(time.Second))}
-	if len(r.Traffic) > 0 {
-		span.from = min(r.Traffic[0].At, 0)
+// Moments is a table with a heading, and a row for each container. It has only the columns that this run can fill.
+func (r *Report) Moments() [][]string {
+	columns := func(cells ...string) []string {
+		if r.Delay == nil {
+			cells = slices.Delete(cells, 5, 6)
+		}
+		if r.TargetGroup == nil {
+			cells = slices.Delete(cells, 3, 5)
+		}
+		return cells
 	}
-	return span
-}
-
-// share is how far along the axis a time lies, from 0 to 1.
-func (a axis) share(at Seconds) float64 {
-	return min(max(float64(at-a.from)/float64(a.to-a.from), 0), 1)
-}
-
-// ticks returns at most limit round times from the restart on.
-func (a axis) ticks(limit int) []Seconds {
-	var step Seconds
-	for _, seconds := range []int{1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200} {
-		if step = Seconds(time.Duration(seconds) * time.Second); int((a.to-a.from)/step) < limit {
-			break
+	rows := [][]string{columns("POD", "DELETED", "LEFT ENDPOINTS", "DRAINING", "LEFT GROUP", "LAST REQUEST", "SIGTERM", "EXITED", "SPENT")}
+	for _, p := range r.Pods {
+		cells := []string{p.Name, p.Deleted.String(), p.LeftEndpoints.String(), p.TargetDraining.String(), p.LeftTargetGroup.String(), p.Witness.String()}
+		for i, c := range p.Containers {
+			if i > 0 {
+				cells = []string{"  + " + c.Name, "", "", "", "", ""}
+			}
+			rows = append(rows, columns(append(cells, c.Signalled.String(), c.Exited.String(), c.Summary())...))
 		}
 	}
-	var ticks []Seconds
-	for at := Seconds(0); at <= a.to; at += step {
-		ticks = append(ticks, at)
-	}
-	return ticks
+	return rows
 }
 
-// part is a stretch of a container's bar.
-type part struct {
-	name     string
-	from, to Seconds
-}
-
-// parts cuts the time since a pod's deletion into hold, drain and idle.
-func (p Pod) parts(c Container) []part {
-	if p.Deleted == nil {
-		return nil
-	}
-	var parts []part
-	at := p.Deleted.At
-	for _, next := range []struct {
-		name   string
-		length Seconds
-	}{{"hold", c.Hold}, {"drain", c.Drain}, {"idle", c.Idle}} {
-		if next.length > 0 {
-			parts = append(parts, part{next.name, at, at + next.length})
-			at += next.length
-		}
-	}
-	return parts
+// TimesLegend stands under Moments.
+func (*Report) TimesLegend() string {
+	return "Times with ~ are inferred: SIGTERM is the deletion plus the hook's length. Exits are good to about a second."
 }

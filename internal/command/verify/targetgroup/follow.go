@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -99,12 +100,7 @@ func (h *History) NoneHealthy(at time.Time) bool {
 		}
 		targets = period.Targets
 	}
-	for _, state := range targets {
-		if state == Healthy {
-			return false
-		}
-	}
-	return targets != nil
+	return targets != nil && !slices.Contains(slices.Collect(maps.Values(targets)), Healthy)
 }
 
 // Of is the state of a pod that has these addresses.
