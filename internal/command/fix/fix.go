@@ -2,14 +2,11 @@
 package fix
 
 import (
-	"bytes"
-	"fmt"
 	"maps"
 	"slices"
 
 	"graceguard.io/graceguard/internal/command/check"
 	"graceguard.io/graceguard/internal/gather/manifest"
-	"graceguard.io/graceguard/policy"
 )
 
 // maxRounds is for a pod template that several workloads or overlays share. A sleep that is raised for one of them
@@ -157,63 +154,10 @@ func (f *fixer) attempt() (*state, error) {
 	return current, nil
 }
 
-func (f *fixer) report(result *Result, end *state) {
-	for i, before := range f.start.input.Files {
-		if after := end.input.Files[i]; !bytes.Equal(before.Raw, after.Raw) {
-			result.Files = append(result.Files, File{before.Name, end.changes[before.Name], before, after})
-		}
-	}
-	applied := &check.Joined{}
-	for _, scope := range end.joined.Scopes {
-		if !scope.Base {
-			applied.Scopes = append(applied.Scopes, scope)
-		}
-	}
-	said := map[refusal]bool{}
-	for _, scope := range end.joined.Scopes {
-		for _, s := range scope.Subjects {
-			for _, layer := range layersOf(s.Holder) {
-				id, _ := end.idOf(layer)
-				source, _ := end.idOf(s.Holder.Source())
-				left, refused := f.refusals[id]
-				// The refusal of a source and of its patches is one matter.
-				if key := (refusal{reason: fmt.Sprint(source, left.reason)}); refused && !said[key] {
-					said[key] = true
-					result.Unfixed = append(result.Unfixed, Unfixed{left.Identity, check.Finding{
-						Severity: policy.Error, Message: left.reason, Place: check.Place{File: layer.File.Name, Line: layer.Line()},
-					}})
-				}
-			}
-		}
-	}
-	result.addFindings(check.Judge(applied.Subjects()), f.editable)
-}
-
 // layersOf lists the objects in files that an object consists of.
 func layersOf(object *manifest.Object) []*manifest.Object {
 	if len(object.Layers) > 0 {
 		return object.Layers
 	}
 	return []*manifest.Object{object}
-}
-
-// unmendedRules are the warnings that would surprise someone who has just run fix.
-var unmendedRules = []string{badValue, "hook-broken", "hook-unknown", "hold-too-short", "misplaced-field", "sidecar-exits-early", "template-not-found"}
-
-func (r *Result) addFindings(report check.Report, editable func(name string) bool) {
-	r.Unmanaged = report.Unmanaged
-	said := map[Unfixed]bool{}
-	for _, w := range report.Workloads {
-		for _, finding := range w.Findings {
-			surprising := finding.Severity == policy.Warning && slices.Contains(unmendedRules, finding.Rule)
-			if left := (Unfixed{w.Identity, finding}); editable(w.File) && (finding.Severity == policy.Error || surprising) && !said[left] {
-				r.Unfixed, said[left] = append(r.Unfixed, left), true
-			}
-		}
-	}
-}
-
-// Fails says whether a workload is still denied, or could not be edited.
-func (r Result) Fails() bool {
-	return slices.ContainsFunc(r.Unfixed, func(u Unfixed) bool { return u.Severity == policy.Error })
 }

@@ -33,6 +33,10 @@ func settingsOf(before, s *check.Subject) (settings []setting) {
 	if result.Verdict == policy.Skipped || slices.ContainsFunc(result.Findings, isOwnBadValue) {
 		return nil
 	}
+	// A workload with no pods gains nothing, unless it has opted in for the day when it has some.
+	if s.Idle() && !isEdited(before, s) && policy.Evaluate(s.Input).Verdict == policy.Skipped {
+		return nil
+	}
 	set := func(container string, seconds int64, path ...string) {
 		change := Change{Identity: s.HolderIdentity(), Container: container, Seconds: seconds}
 		settings = append(settings, setting{change, slices.Concat(s.TemplatePath, []string{"spec"}, path)})
@@ -47,10 +51,7 @@ func settingsOf(before, s *check.Subject) (settings []setting) {
 	if isEdited(before, s) {
 		grace = max(grace, graceThatKeepsWindow(before.Evaluate(), s.Input.Pod))
 	}
-	// Without a known drain, one second more only satisfies the strict inequality.
-	trifle := grace == writtenGrace(s.Input.Pod)+1 && len(settings) == 0 && !isEdited(before, s) && result.Verdict != policy.Denied &&
-		!slices.ContainsFunc(result.Containers, func(c policy.Container) bool { return c.Drain.Known })
-	if grace > writtenGrace(s.Input.Pod) && !trifle {
+	if grace > writtenGrace(s.Input.Pod) {
 		set("", grace, graceField)
 	}
 	return settings

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"regexp"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
@@ -97,4 +98,46 @@ func TestFixWritesWhatRepairInjects(t *testing.T) {
 			t.Fatalf("a second run turns\n%s\ninto\n%s", fixed, again)
 		}
 	})
+}
+
+// advisedNumber finds the seconds that a message about a sleep or a grace period tells the user to write.
+var advisedNumber = regexp.MustCompile(`(?:; set|sets|gives its pods|seconds to|a sleep of|[;,] sleep) (\d+)`)
+
+func TestMessagesAndTheTableNameWhatFixWrites(t *testing.T) {
+	seedOnce()
+	named := 0
+	rapid.Check(t, func(t *rapid.T) {
+		subjectOf := func(text string) *check.Subject {
+			subjects, err := check.Join(manifest.Parse("f", []byte(text)).Objects, check.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return subjects[0]
+		}
+		pod := drawPod(t, oneOf(t, "enforce", "audit", "repair"))
+		text, _ := run(t, pod, check.Options{})
+		result, fixed := subjectOf(pod).Evaluate(), subjectOf(text).Input.Pod
+		written := map[string]int64{}
+		for _, c := range fixed.Spec.Containers {
+			written[c.Name] = sleepOf(c)
+		}
+		// check's table shows the plan.
+		if result.Plan.GraceSeconds != writtenGrace(fixed) {
+			t.Fatalf("the plan has a grace period of %d, and fix writes\n%s", result.Plan.GraceSeconds, text)
+		}
+		for _, finding := range result.Findings {
+			want := written[finding.Container]
+			if finding.Rule == "grace-too-short" || finding.Rule == "sleep-exceeds-grace" {
+				want = writtenGrace(fixed)
+			}
+			for _, match := range advisedNumber.FindAllStringSubmatch(finding.Message, -1) {
+				if named++; match[1] != fmt.Sprint(want) {
+					t.Fatalf("%s\ngets the message %q, and fix writes\n%s", pod, finding.Message, text)
+				}
+			}
+		}
+	})
+	if named == 0 {
+		t.Error("no message named a number")
+	}
 }
