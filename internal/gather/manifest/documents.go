@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/yaml"
 )
 
 const (
@@ -146,7 +147,7 @@ func (p *parser) parseYAML(at span) (*Node, []byte, *fault) {
 	if p.aliasBudget = outliner.aliasBudget; outliner.fault != nil {
 		return nil, nil, outliner.fault
 	}
-	encoded, err := toJSON(document.Content[0], text)
+	encoded, err := yaml.YAMLToJSON(text)
 	if err != nil {
 		return nil, nil, &fault{offset: int(root.Start), message: "invalid YAML: " + yamlErrorPrefix.ReplaceAllString(err.Error(), "")}
 	}

@@ -80,7 +80,7 @@ func TestProblemsNameTheirLine(t *testing.T) {
 		"wrong type":          {pod + "  labels: [a]\n", []string{"f:5: metadata.labels must be a mapping, not a list"}},
 		"each document":       {pod + " b: 1\n---\n" + pod + "  a: b: c\n", []string{"f:5: invalid YAML", "f:11: invalid YAML"}},
 		"deep in a block":     {pod + "spec:\n  a:\n    b: [1]\n    c: [2]\n   d: 3\n  e: 4\n", []string{"f:9: invalid YAML"}},
-		"unknown anchor":      {pod + "a: 1\nb: *x\nc: 2\n", []string{"f:6: invalid YAML: unknown anchor"}},
+		"unknown anchor":      {pod + "a: 1\nb: *x\nc: 2\n", []string{"f:1: invalid YAML: unknown anchor 'x'"}},
 		"tab":                 {pod + "spec:\n\ta: 1\n", []string{"f:6: invalid YAML: found character that cannot start any token; indent with spaces"}},
 		"no-break space":      {"apiVersion:\u00a0v1\nkind: Pod\n", []string{"replace the no-break space"}},
 		"JSON":                {"{\n\"kind\": \"Pod\"\n\"a\": 1}", []string{"f:3: invalid JSON"}},
@@ -132,6 +132,17 @@ func TestDecodeNamesTheField(t *testing.T) {
 		err := Parse("f", []byte(pod+"spec:\n  "+field)).Objects[0].Decode(new(corev1.PodSpec), "spec")
 		if !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", field, err, want)
+		}
+	}
+}
+
+func TestOnlyACustomResourceKeepsItsStatus(t *testing.T) {
+	const rest = "metadata: {managedFields: [{manager: m}], name: a}\nstatus: {phase: x}\n"
+	objects := Parse("f", []byte(head+rest+"---\napiVersion: graceguard.io/v1alpha1\nkind: DrainProfile\n"+rest)).Objects
+	for i, want := range []string{"null", `{"phase":"x"}`} {
+		status, fields := objects[i].Value("status"), objects[i].Value("metadata", "managedFields")
+		if string(status) != want || string(fields) != "null" || objects[i].Metadata.Name != "a" {
+			t.Errorf("got %s", objects[i].JSON)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 
+	yamlv2 "go.yaml.in/yaml/v2"
 	yamlv3 "go.yaml.in/yaml/v3"
 )
 
@@ -24,22 +25,23 @@ var hints = []struct {
 	{regexp.MustCompile(`(?m)^\s*//`), "neither YAML nor JSON has // comments"},
 }
 
-// syntaxFault finds the line of a syntax error, by searching for the shortest part of the document that gives the same
-// error. The YAML library names only the start of the enclosing block, or no line at all.
+// countsFromZero matches the errors of the parser, whose lines are one too low. Those of its scanner are right.
+var countsFromZero = regexp.MustCompile(`did not find expected (key|node content|'[-,]'|<)`)
+
+// syntaxFault words an error as kubectl's version of the YAML library does, which names the faulty line.
+// The later version names only the start of the enclosing block.
 func (f *File) syntaxFault(start, end int, err error) *fault {
-	prefix := yamlErrorPrefix.FindStringSubmatch(err.Error())
-	first, last := f.line(start)-1, f.line(max(start, end-1))-1
-	if prefix != nil {
-		stated, _ := strconv.Atoi(prefix[1])
-		first = min(last, first+max(0, stated-1))
+	var ignored struct{}
+	if kubectls := yamlv2.Unmarshal(f.Text[start:end], &ignored); kubectls != nil && !errors.As(kubectls, new(*yamlv2.TypeError)) {
+		err = kubectls
 	}
-	for first < last && end-start <= maxSearchedBytes {
-		middle := (first + last) / 2
-		if partial := syntaxError(f.Text[start:f.lineEnd(middle)]); partial != nil && partial.Error() == err.Error() {
-			last = middle
-		} else {
-			first = middle + 1
+	first := f.line(start) - 1
+	if prefix := yamlErrorPrefix.FindStringSubmatch(err.Error()); prefix != nil && prefix[1] != "" {
+		stated, _ := strconv.Atoi(prefix[1])
+		if !countsFromZero.MatchString(err.Error()) {
+			stated--
 		}
+		first = min(first+stated, f.line(end-1)-1)
 	}
 	message := "invalid YAML: " + yamlErrorPrefix.ReplaceAllString(err.Error(), "")
 	for _, hint := range hints {
