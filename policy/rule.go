@@ -37,7 +37,7 @@ var rules = []*rule{
 	&istioDrain, &linkerdWait, &daprShutdown,
 	&probeGraceTooShort, &graceAboveCeiling, &spotDeadline,
 
-	&allReplicasDown, &misplacedField, &noDisruptionBudget, &evictionUncovered, &templateNotFound,
+	&allReplicasDown, &lossObserved, &misplacedField, &noDisruptionBudget, &evictionUncovered, &templateNotFound,
 }
 
 // Rules lists every rule.

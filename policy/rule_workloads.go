@@ -7,6 +7,11 @@ var (
 		Summary: "The update strategy may stop every replica before a new one is ready. No hook can save requests that have nowhere to go. A workload that gets no requests, or that is meant to have only one pod at a time, is left alone.",
 		Remedy:  "Use a rolling update with `maxUnavailable` below the number of replicas, such as 0 with `maxSurge: 1`.",
 	}}
+	lossObserved = rule{Rule: Rule{
+		ID: "loss-observed", Severity: Warning, CheckOnly: true,
+		Summary: "The workload's DrainProfile says that its last rollout lost requests, that a pod was killed at the deadline, or that a hook failed. It only informs if requests were merely at risk, or if a witness saw a kill lose none.",
+		Remedy:  "Apply the cure that the message names. `graceguard history` has the details, and the next rollout without a fault ends the finding.",
+	}}
 	misplacedField = rule{Rule: Rule{
 		ID: "misplaced-field", Severity: Warning, CheckOnly: true,
 		Summary: "A hook or a grace period is misspelled or indented to the wrong level. kubectl refuses such a field, but Helm and other clients drop it, and the pod runs without it.",

@@ -43,7 +43,8 @@ func newCheck(streams genericiooptions.IOStreams) *cobra.Command {
 skipped, ok, injected or denied. Namespaces, Services and Ingresses are joined across all inputs.
 Nothing has to be installed. With --cluster, the installed webhook's config is used.
 
-Exit codes: 0 fine, 1 a denial (or a warning, with --fail-on warning), 2 bad input or no workload.`,
+Exit codes: 0 everything that opted in was judged and passes, 1 a denial (or a warning, with
+--fail-on warning), 2 something that may have opted in was not judged, bad input, or no workload.`,
 		Example: `  graceguard check --all k8s/
   helm template ./chart | graceguard check - --explain
 
@@ -68,26 +69,20 @@ Exit codes: 0 fine, 1 a denial (or a warning, with --fail-on warning), 2 bad inp
 	flags.BoolVar(&c.cluster, "cluster", false, "read the cluster instead of files, and find running pods that lack their hook")
 	flags.BoolVar(&c.explain, "explain", false, "list each workload's findings, and draw its timeline with each number's source")
 	flags.StringVar(&c.baselineIn, "baseline", "", "fail only on findings that this file lacks, or that have got worse")
-	flags.StringVar(&c.baselineOut, "write-baseline", "", "record today's errors and warnings in this file, and exit with 0")
+	flags.StringVar(&c.baselineOut, "write-baseline", "", "record today's errors, warnings and unjudged files in this file, and exit with 0")
 	cmd.MarkFlagsMutuallyExclusive("baseline", "write-baseline")
 	cmd.RunE = c.run
 	return cmd
 }
 
 func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
-	var baseline check.Baseline
-	var err error
-	if c.baselineIn != "" {
-		if baseline, err = check.ReadBaseline(c.baselineIn); err != nil {
-			return fmt.Errorf("--baseline: %w", err)
-		}
-	}
 	report, err := c.report(cmd, args)
 	if err != nil {
+		fmt.Fprint(c.streams.ErrOut, &c.notes)
+		if c.output.value == formatJSON {
+			err = errors.Join(err, writeJSON(c.streams.Out, check.Report{Workloads: []check.Workload{}, LeftOut: report.LeftOut, Error: err.Error()}))
+		}
 		return err
-	}
-	if c.baselineIn != "" {
-		report.Accept(baseline)
 	}
 	if c.explain || c.cluster && len(args) > 0 {
 		report.Explain()
@@ -97,6 +92,8 @@ func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	case c.baselineOut != "":
 		return c.writeBaseline(report.Baseline())
+	case len(report.Unjudged()) > 0:
+		return unjudgedError(report.Unjudged())
 	case report.Fails(policy.Severity(c.failOn.value)):
 		return errFailed
 	}
@@ -104,6 +101,13 @@ func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
 }
 
 func (c *checkCommand) report(cmd *cobra.Command, args []string) (check.Report, error) {
+	var baseline check.Baseline
+	if c.baselineIn != "" {
+		var err error
+		if baseline, err = check.ReadBaseline(c.baselineIn); err != nil {
+			return check.Report{}, fmt.Errorf("--baseline: %w", err)
+		}
+	}
 	options, err := c.judge.options(*c.kube.Namespace)
 	if err != nil {
 		return check.Report{}, err
@@ -115,7 +119,7 @@ func (c *checkCommand) report(cmd *cobra.Command, args []string) (check.Report, 
 	case c.cluster && cmd.Flags().Changed("exclude"):
 		err = errors.New("--exclude leaves out files, so it has no effect with --cluster")
 	case c.cluster:
-		subjects, err = c.readCluster(cmd.Context(), args, options)
+		subjects, leftOut, err = c.readCluster(cmd.Context(), args, options)
 	case len(args) > 0:
 		var joined *check.Joined
 		if _, joined, err = c.judge.read(cmd, c.streams, args, options); err == nil {
@@ -128,52 +132,64 @@ func (c *checkCommand) report(cmd *cobra.Command, args []string) (check.Report, 
 		err = errNoWorkload
 	}
 	if err != nil {
-		fmt.Fprint(c.streams.ErrOut, &c.notes)
-		return check.Report{}, err
+		return check.Report{LeftOut: leftOut}, err
 	}
 	report := check.Judge(subjects)
-	report.LeftOut = leftOut
+	report.LeftOut, report.LeftBehind = leftOut, check.FindLeftBehind(subjects, connectionFlags(cmd))
+	if c.baselineIn != "" {
+		report.Accept(baseline)
+	}
 	return report, nil
 }
 
-func (c *checkCommand) readCluster(ctx context.Context, names []string, options check.Options) (subjects []*check.Subject, err error) {
+// connectionFlags repeats the flags that chose the cluster, for a command that the user is told to run.
+func connectionFlags(cmd *cobra.Command) (flags string) {
+	for _, name := range []string{"kubeconfig", "context"} {
+		if flag := cmd.Flag(name); flag.Changed {
+			flags += " --" + name + " " + manifest.Quote(flag.Value.String())
+		}
+	}
+	return flags
+}
+
+func (c *checkCommand) readCluster(ctx context.Context, names []string, options check.Options) (subjects []*check.Subject, leftOut []manifest.LeftOut, err error) {
 	var namespaceErr error
 	if len(names) > 0 {
 		options.Namespace, _, namespaceErr = c.kube.ToRawKubeConfigLoader().Namespace()
 	}
 	if options.Targets, err = check.ParseTargets(options.Namespace, names); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	connection, err := c.kube.ToRESTConfig()
 	if err = cmp.Or(err, namespaceErr); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// The lists run one after the other, so they need no rate limit.
 	connection.QPS, connection.Timeout = -1, time.Minute
 	client, err := kubernetes.NewForConfig(connection)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
 	progress := &spinner{out: c.streams.ErrOut, shown: isTerminal(c.streams.ErrOut)}
 	defer progress.clear()
 	listing, err := check.ReadCluster(ctx, connection, options, progress.show)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	installed, err := findInstallation(ctx, client, c.judge.configPath, &c.notes)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	progress.show("judging")
 	subjects = listing.Subjects(ctx, installed)
 	if len(listing.Forbidden) > 0 {
 		fmt.Fprintf(&c.notes, "Not allowed to read %s; the verdicts go without them.\n", strings.Join(listing.Forbidden, ", "))
 	}
-	for _, problem := range listing.Unreadable {
-		fmt.Fprintln(&c.notes, "Left out, because it could not be read:", text.Line(problem.Error()))
+	for _, left := range listing.Unreadable {
+		fmt.Fprintln(&c.notes, "Left out, because it could not be read:", text.Line(left.String()))
 	}
-	return subjects, cmp.Or(ctx.Err(), check.RequireTargets(options.Targets, subjects))
+	return subjects, listing.Unreadable, cmp.Or(ctx.Err(), check.RequireTargets(options.Targets, subjects))
 }
 
 // print puts the notes into a report for people, where they are read, and beside one for programs.
@@ -181,7 +197,7 @@ func (c *checkCommand) print(report check.Report) error {
 	out := c.streams.Out
 	report.Notes = strings.FieldsFunc(c.notes.String(), func(r rune) bool { return r == '\n' })
 	if c.output.value == formatText {
-		return report.WriteText(out, textWidth(out), useColour(out))
+		return report.WriteText(text.NewWriter(out))
 	}
 	fmt.Fprint(c.streams.ErrOut, &c.notes)
 	switch c.output.value {
@@ -205,6 +221,6 @@ func (c *checkCommand) writeBaseline(baseline check.Baseline) error {
 	if err := cmp.Or(writeJSON(&encoded, baseline), os.WriteFile(c.baselineOut, encoded.Bytes(), 0o666)); err != nil {
 		return fmt.Errorf("--write-baseline: %w", err)
 	}
-	fmt.Fprintf(c.streams.ErrOut, "Wrote %s to %s.\n", text.Count(len(baseline.Findings), "finding"), text.Line(c.baselineOut))
+	fmt.Fprintf(c.streams.ErrOut, "Wrote %s to %s.\n", text.Count(len(baseline.Findings)+len(baseline.LeftOut), "finding"), text.Line(c.baselineOut))
 	return nil
 }

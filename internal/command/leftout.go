@@ -3,49 +3,60 @@ package command
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/internal/text"
 )
 
-// tellLeftOut names what was not judged. Files that never hold a workload as they stand share a line.
+// tellLeftOut names what was not judged. Parts of one sort share a line, unless they fail the check.
 func tellLeftOut(out io.Writer, leftOut []manifest.LeftOut) {
-	var groups []manifest.LeftOut
-	names := map[manifest.LeftOut][]string{}
+	type group struct{ heading, command string }
+	headings := map[manifest.Reason]string{
+		manifest.NotManifest: "Not manifests, so left out", manifest.Template: "Unrendered templates, so left out",
+		manifest.Patch: "Patches that were not applied, so left out", manifest.NotRendered: "Not rendered, so not judged",
+	}
+	var groups []group
+	names := map[group][]string{}
 	var lines []string
 	for _, left := range leftOut {
-		if left.Reason == manifest.NotManifest || left.Reason == manifest.Template || left.Reason == manifest.Patch {
-			group := manifest.LeftOut{Reason: left.Reason, Command: left.Command}
-			if names[group] == nil {
-				groups = append(groups, group)
-			}
-			names[group] = append(names[group], left.File)
-			continue
+		g, name := group{headings[left.Reason], left.Command}, left.File
+		if left.Reason == manifest.NotRendered {
+			name = left.Object
 		}
-		line := manifest.Problem{Place: left.File, Line: left.Line, Message: left.Message}.Error()
-		if left.Command != "" {
-			line += "; to check all of it: " + left.Command
-		}
-		lines = append(lines, "Left out: "+line)
-	}
-	for _, group := range groups {
-		all := strings.Join(names[group], ", ")
 		switch {
-		case group.Reason == manifest.NotManifest:
-			all = "Not manifests, so left out: " + firstNames(names[group])
-		case group.Reason == manifest.Patch:
-			all = "Patches that were not applied, so left out: " + all
-		case group.Command == "":
-			all = "Unrendered templates, so left out: " + all + "; render them, and pipe the result to graceguard check -"
+		case left.Reason == manifest.Spared: // The report itself says so.
+		case left.Fails:
+			lines = append(lines, "Not judged: "+left.String())
+		case slices.Contains([]manifest.Reason{manifest.Variable, manifest.Duplicate, manifest.Policy, manifest.Missing}, left.Reason):
+			lines = append(lines, "Note: "+left.String())
+		case g.heading == "":
+			lines = append(lines, "Left out: "+left.String())
+		case names[g] == nil:
+			groups, names[g] = append(groups, g), []string{name}
 		default:
-			all = "Helm templates, so left out: " + firstNames(names[group]) + "; to check them: " + group.Command
+			names[g] = append(names[g], name)
 		}
-		fmt.Fprintln(out, text.Line(all))
+	}
+	for _, g := range groups {
+		line := g.heading + ": " + firstNames(slices.Compact(names[g]))
+		if g.command != "" {
+			line += "; to check them: " + g.command
+		}
+		fmt.Fprintln(out, text.Line(line))
 	}
 	for _, line := range lines {
 		fmt.Fprintln(out, text.Line(line))
 	}
+}
+
+func unjudgedError(unjudged []manifest.LeftOut) error {
+	var files []string
+	for _, left := range unjudged {
+		files = append(files, text.Line(left.File))
+	}
+	return fmt.Errorf("what may have opted in was not judged, in %s; mend or render it, or accept that with --exclude or a baseline", firstNames(slices.Compact(files)))
 }
 
 func firstNames(names []string) string {

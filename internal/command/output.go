@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -60,15 +59,3 @@ func isTerminal(out io.Writer) bool {
 }
 
 func useColour(out io.Writer) bool { return isTerminal(out) && os.Getenv("NO_COLOR") == "" }
-
-// textWidth is the COLUMNS variable if that is set, or else the terminal's width. Logs and pipes get 120 columns.
-func textWidth(out io.Writer) int {
-	width, _ := strconv.Atoi(os.Getenv("COLUMNS"))
-	if file, ok := out.(*os.File); ok && width <= 0 {
-		width, _, _ = term.GetSize(int(file.Fd()))
-	}
-	if width <= 0 {
-		return 120
-	}
-	return width
-}

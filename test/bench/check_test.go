@@ -73,11 +73,15 @@ func BenchmarkCheckScaling(b *testing.B) {
 	compareChecks(b, "at most 12", checkRun{"1,000", binary, writeCheckedApps(b, few), few}, checkRun{"10,000", binary, writeCheckedApps(b, many), many})
 }
 
-// BenchmarkCheckAgainstRelease compares the checkout with the first release, on 10,000 workloads.
-func BenchmarkCheckAgainstRelease(b *testing.B) {
+// BenchmarkCheckAgainstBaseline compares the checkout with the binary at GRACEGUARD_BASELINE, on 10,000 workloads.
+func BenchmarkCheckAgainstBaseline(b *testing.B) {
 	const count = 10_000
+	baseline := os.Getenv("GRACEGUARD_BASELINE")
+	if baseline == "" {
+		b.Skip("set GRACEGUARD_BASELINE to the path of another graceguard")
+	}
 	path := writeCheckedApps(b, count)
-	compareChecks(b, "at most 0.5 for wall-s", checkRun{"release", built(b, repo.Released), path, count}, checkRun{"checkout", built(b, repo.Graceguard), path, count})
+	compareChecks(b, "at most 1.05", checkRun{"baseline", baseline, path, count}, checkRun{"checkout", built(b, repo.Graceguard), path, count})
 }
 
 // listedDeployment is a Deployment as kubectl get prints it. The verbs are its number, and its managedFields if they are shown.

@@ -78,6 +78,7 @@ func TestCluster(t *testing.T) {
 	c := cluster{t, controlplane.New(t, controlplane.Options{})}
 	c.kubectl(shop, "create", "-f", "-")
 	c.says("-n shop", "The webhook is not installed", `Deployment shop/api: would be injected \(enforce\), preStop 35s`, "exit 0")
+	c.says("-n shop --baseline "+c.baselineOf("-n shop")+" --fail-on warning", "The webhook is not installed", "0 new or worse", "exit 1")
 	c.says("-n shop -o json", `"webhook": "absent"`, "The webhook is not installed")
 	c.says("-n shop -o sarif", `"uri": "cluster/shop/Deployment/api"\s+},\s+"region": {\s+"startLine": 1\s`)
 
@@ -88,14 +89,101 @@ func TestCluster(t *testing.T) {
 		}
 	}
 	c.runningPods()
+	c.leftBehind()
 	c.installations()
+	c.beforeAnUpgrade()
+	c.seen()
+}
+
+// baselineOf accepts today's findings, so that only something else can fail the check.
+func (c cluster) baselineOf(args string) string {
+	file := filepath.Join(c.TempDir(), "baseline.json")
+	c.says(args+" --write-baseline "+file, "exit 0")
+	return file
+}
+
+func (c cluster) leftBehind() {
+	uid := c.kubectl("", "get", "deployment", "api", "-n", "shop", "-o", "jsonpath={.metadata.uid}")
+	c.runPod("api-0-old", "namespace: shop, labels: {graceguard.io/retiring: "+uid+"}", true)
+	const named = "left Pod shop/api-0-old behind: .* graceguard restart -n shop deployment/api"
+	c.says("-n shop", named+"\n")
+	c.says("-n shop deployment/api --kubeconfig "+c.Kubeconfig, named+" --kubeconfig /")
+	c.says("-n shop statefulset/cache", "!behind")
+	c.kubectl("", "label", "pod", "api-0-old", "-n", "shop", "--overwrite", "graceguard.io/retiring=gone")
+	c.says("-n shop -o json", `"command": "kubectl delete pod -n shop api-0-old"`)
+	c.kubectl("", "delete", "pod", "api-0-old", "-n", "shop", "--force")
+}
+
+// beforeAnUpgrade has objects that were admitted once, and that this version denies.
+func (c cluster) beforeAnUpgrade() {
+	const (
+		short    = "{terminationGracePeriodSeconds: 45, containers: [{name: app, image: app, ports: [{containerPort: 80}]}]}"
+		fine     = "{terminationGracePeriodSeconds: 90, containers: [{name: app, image: app, ports: [{containerPort: 80}], lifecycle: {preStop: {sleep: {seconds: 60}}}}]}"
+		operator = ", ownerReferences: [{apiVersion: example.com/v1, kind: Database, name: db, uid: a, controller: true}]"
+	)
+	create := func(format string, args ...any) {
+		c.kubectl(fmt.Sprintf(format, args...), "create", "-n", "bank", "-f", "-")
+	}
+	set := func(name, metadata, pod string) {
+		create(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: %s%s}, spec: {replicas: 2, selector: {matchLabels: {app: a}},
+  template: {metadata: {labels: {app: a}}, spec: %s}}}`, name, metadata, pod)
+	}
+	create(`{apiVersion: v1, kind: Namespace, metadata: {name: bank, labels: {graceguard.io/mode: strict},
+  annotations: {graceguard.io/dereg-delay: 30s, graceguard.io/drain-p99: 12s}}}`)
+	set("mended", "", fine)
+	set("short", "", short)
+	set("floor", ", annotations: {graceguard.io/dereg-delay: 0s, graceguard.io/drain-p99: 0s}", short)
+	set("operated", ", annotations: {graceguard.io/ignore: grace-too-short}"+operator, short)
+	create(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly}, spec: {schedule: "@daily", jobTemplate: {
+  metadata: {annotations: {graceguard.io/drain-p99: 5m}}, spec: {template: {spec: {restartPolicy: Never, %s}}}}}`, short[1:])
+	uid := c.kubectl("", "get", "statefulset", "mended", "-n", "bank", "-o", "jsonpath={.metadata.uid}")
+	owned := ", ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: mended, controller: true, uid: " + uid + "}]"
+	for name, rest := range map[string]string{
+		"mended-0": owned + "}, spec: " + fine, "mended-1": owned + "}, spec: " + short,
+		"mended-2": owned + ", annotations: {graceguard.io/margin: soon}}, spec: " + fine,
+		"bare":     "}, spec: " + short, "of-operator": operator + "}, spec: " + short,
+	} {
+		create("{apiVersion: v1, kind: Pod, metadata: {name: %s%s}", name, rest)
+	}
+	want := []string{"denied: 2 running pods of StatefulSet bank/mended: mended-1, mended-2\n", "!mended-0", "StatefulSet bank/mended .* ok ", "exit 1"}
+	for _, title := range []string{"StatefulSet bank/short", "StatefulSet bank/floor", "StatefulSet bank/operated", "CronJob bank/nightly", "Pod bank/bare", "Pod bank/of-operator"} {
+		want = append(want, title+" .* denied ")
+	}
+	c.says("", want...)
+	c.says("-n bank --mode strict", want...)
+}
+
+func (c cluster) seen() {
+	const counts = `start: "2026-01-02T03:04:05Z", end: "2026-01-02T03:05:05Z", pods: 2, witnessed: 2, lostRequests: 0`
+	c.kubectl("", "create", "namespace", "seen")
+	for name, rollout := range map[string]string{
+		"a-new": "", "b-clean": "outcome: clean", "c-closing": "outcome: at-risk, causes: {reset: 0}", "d-idle": "outcome: killed, killed: 1, witnessedKills: 1",
+		"e-killed": "outcome: killed, killed: 2", "f-few": "outcome: lost, lostRequests: 3, causes: {cut: 3}", "g-many": "outcome: lost, lostRequests: 16, causes: {reset: 16}",
+	} {
+		c.kubectl(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: `+name+`, annotations: {graceguard.io/drain-p99: 1s}}, spec: {selector: {matchLabels: {app: a}},
+  template: {metadata: {labels: {app: a}}, spec: {containers: [{name: app, image: app}]}}}}`, "create", "-n", "seen", "-f", "-")
+		if rollout != "" {
+			c.kubectl(`{apiVersion: graceguard.io/v1alpha1, kind: DrainProfile, metadata: {name: `+name+`}, spec: {workload: {kind: Deployment, name: `+name+`}}}`, "create", "-n", "seen", "-f", "-")
+			c.kubectl("", "patch", "drainprofile", name, "-n", "seen", "--subresource=status", "--type=merge", "-p", `status: {drained: 0, killed: 0, hookFailed: 0, invalid: 0,
+  samples: 0, idleSeconds: 0, rollouts: [{`+counts+`, outcome: lost}, {`+counts+`, `+rollout+`}]}`)
+		}
+	}
+	c.says("-n seen", `\ARISK +SEEN .*
+high +lost 16 +Deployment seen/g-many .* 16 requests reset on a kept-alive connection
+high +lost 3 +Deployment seen/f-few .*
+high +killed +Deployment seen/e-killed .* 2 pods killed at the deadline
+medium +killed +Deployment seen/d-idle .*
+medium +at-risk +Deployment seen/c-closing .*
+none +not observed +Deployment seen/a-new .*
+none +clean +Deployment seen/b-clean `, "warning: loss-observed, in 3 workloads", "exit 0")
+	c.says("-n seen deployment/g-many -o json", `"lastRollout": {\s+"outcome": "lost",\s+"lostRequests": 16`)
 }
 
 func (c cluster) runningPods() {
 	c.kubectl(`{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: api-1, `+c.ownedBy("Deployment", "api")+`}, spec: {selector: {matchLabels: {app: api}},
   template: {metadata: {labels: {app: api}}, spec: {containers: [{name: app, image: app}]}}}}`, "create", "-f", "-")
 	c.says("-n shop rs/api-1", "ReplicaSet shop/api-1: ", "!running pod")
-	c.says("-n shop deploy/api", `Risk today: high \(no preStop hook\)`, "SIGKILL at 65s", "!cache")
+	c.says("-n shop deploy/api", `Risk today: medium \(no preStop hook\)`, "SIGKILL at 65s", "!cache")
 
 	// The template has no hook, but what counts is how the pods run.
 	set := c.ownedBy("ReplicaSet", "api-1")
@@ -103,7 +191,7 @@ func (c cluster) runningPods() {
 	c.says("-n shop deployment.apps/api", "Risk today: none", "Today its hold is 35s and its grace period 65s")
 	c.says("-n shop pod/api-1-a", `Pod shop/api-1-a: ok \(enforce\).* a running pod of Deployment/api`, "SIGKILL at 65s")
 	c.runPod("api-1-b", set, false)
-	c.says("-n shop deployment/api --fail-on warning", "Risk today: high", "unprotected: 1 running pod of Deployment shop/api: api-1-b\n", "1 workload and 1 running pod: ", "exit 1")
+	c.says("-n shop deployment/api --fail-on warning", "Risk today: medium", "unprotected: 1 running pod of Deployment shop/api: api-1-b\n", "1 workload and 1 running pod: ", "exit 1")
 	c.says("-n shop deployment/apj", `namespace shop has no Deployment named "apj"`, "exit 2")
 
 	// A hook's script is read from the ConfigMap that the pod mounts.

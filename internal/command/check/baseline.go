@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/internal/text"
 	"graceguard.io/graceguard/policy"
 )
@@ -26,6 +28,18 @@ const (
 type Baseline struct {
 	Version  int             `json:"graceguardBaseline"`
 	Findings []baselineEntry `json:"findings"`
+	LeftOut  []leftOutEntry  `json:"leftOut,omitempty"`
+}
+
+// leftOutEntry accepts one part of the input that is not judged.
+type leftOutEntry struct {
+	File   string          `json:"file"`
+	Reason manifest.Reason `json:"reason"`
+	Object string          `json:"object,omitempty"`
+}
+
+func entryOf(left manifest.LeftOut) (entry leftOutEntry, needed bool) {
+	return leftOutEntry{filepath.ToSlash(filepath.Clean(left.File)), left.Reason, left.Object}, left.Fails || left.Reason == manifest.Broken
 }
 
 // findingKey identifies a finding by what it is about. It has no file, line or message, since those change
@@ -46,11 +60,19 @@ type baselineEntry struct {
 	Kustomization    string          `json:"kustomization,omitempty"`
 	Severity         policy.Severity `json:"severity"`
 	ShortfallSeconds float64         `json:"shortfallSeconds,omitempty"`
+	// HoldSeconds and GraceSeconds are the workload's own, and are recorded with an error's shortfall.
+	HoldSeconds  float64 `json:"holdSeconds,omitempty"`
+	GraceSeconds int64   `json:"graceSeconds,omitempty"`
+	// Value is the key and the text of a bad value. An entry without it stands for any one.
+	Value string `json:"value,omitempty"`
 }
 
 func (w *Workload) entry(f Finding) baselineEntry {
 	id := cmp.Or(w.owner, w.Identity)
-	return baselineEntry{findingKey{id.Namespace, id.Kind, id.Name, w.Owner != "", f.Rule, f.Container}, "", f.Severity, f.shortfall.Seconds()}
+	return baselineEntry{
+		findingKey: findingKey{id.Namespace, id.Kind, id.Name, w.Owner != "", f.Rule, f.Container}, Severity: f.Severity, Value: f.value,
+		ShortfallSeconds: f.shortfall.Seconds(), HoldSeconds: w.today.Hold.Duration.Seconds(), GraceSeconds: w.today.GraceSeconds,
+	}
 }
 
 // overlays are the kustomizations that build the workload. The empty name stands for none.
@@ -65,9 +87,13 @@ func (w *Workload) overlays() []string {
 var beingUnprotected = Finding{Rule: unprotected, Severity: policy.Warning}
 
 // covers compares shortfalls only within a severity: an error counts declared values alone, and a warning learned ones too.
+// An error that has become a warning is no worse unless the workload's own numbers have fallen.
 func (e baselineEntry) covers(found baselineEntry) bool {
-	if e.Severity != found.Severity {
-		return e.Severity == policy.Error
+	switch {
+	case e.Value != "" && e.Value != found.Value:
+		return false
+	case e.Severity != found.Severity:
+		return e.Severity == policy.Error && found.HoldSeconds >= e.HoldSeconds && found.GraceSeconds >= e.GraceSeconds
 	}
 	return e.ShortfallSeconds >= found.ShortfallSeconds
 }
@@ -79,7 +105,7 @@ func (e baselineEntry) compare(other baselineEntry) int {
 	}
 	return cmp.Or(slices.Compare(order(e), order(other)),
 		slices.Index(severities, other.Severity)-slices.Index(severities, e.Severity), cmp.Compare(e.ShortfallSeconds, other.ShortfallSeconds),
-		cmp.Compare(e.Kustomization, other.Kustomization))
+		cmp.Compare(e.Kustomization, other.Kustomization), cmp.Compare(e.Value, other.Value))
 }
 
 // Baseline records the report's errors and warnings. A finding that occurs twice is listed twice, so that a third is new.
@@ -89,6 +115,9 @@ func (r Report) Baseline() Baseline {
 		w := &r.Workloads[i]
 		for _, f := range w.Findings {
 			entry := w.entry(f)
+			if f.Severity != policy.Error || f.shortfall == 0 {
+				entry.HoldSeconds, entry.GraceSeconds = 0, 0
+			}
 			for _, entry.Kustomization = range w.overlays() {
 				if f.Severity != policy.Info {
 					entries = append(entries, entry)
@@ -96,12 +125,18 @@ func (r Report) Baseline() Baseline {
 			}
 		}
 		if w.Unprotected {
-			entries = append(entries, w.entry(beingUnprotected))
+			entries = append(entries, baselineEntry{findingKey: w.entry(beingUnprotected).findingKey, Severity: beingUnprotected.Severity})
 		}
 	}
 	slices.SortFunc(entries, baselineEntry.compare)
 	// The number of running pods is no reason to fail, so one entry stands for all that are alike.
-	return Baseline{baselineVersion, slices.CompactFunc(entries, func(a, b baselineEntry) bool { return a == b && a.RunningPods })}
+	baseline := Baseline{Version: baselineVersion, Findings: slices.CompactFunc(entries, func(a, b baselineEntry) bool { return a == b && a.RunningPods })}
+	for _, left := range r.LeftOut {
+		if entry, needed := entryOf(left); needed {
+			baseline.LeftOut = append(baseline.LeftOut, entry)
+		}
+	}
+	return baseline
 }
 
 // ReadBaseline reads a file that --write-baseline wrote, even after an editor has changed its encoding.
@@ -149,6 +184,7 @@ func (r *Report) Accept(baseline Baseline) {
 		allowances[entry.findingKey] = append(allowances[entry.findingKey], &allowance{baselineEntry: entry})
 	}
 	r.baseline = &baselineUse{}
+	r.acceptLeftOut(baseline.LeftOut)
 	seen := map[findingKey]bool{}
 	overlays := map[Identity][]string{}
 	for i := range r.Workloads {
@@ -193,6 +229,22 @@ func (r *Report) Accept(baseline Baseline) {
 	for key, entries := range allowances {
 		if !seen[key] {
 			r.baseline.gone += len(entries)
+		}
+	}
+}
+
+func (r *Report) acceptLeftOut(entries []leftOutEntry) {
+	unused := map[leftOutEntry]int{}
+	for _, entry := range entries {
+		unused[entry]++
+	}
+	r.baseline.gone += len(entries)
+	for i, left := range r.LeftOut {
+		if entry, needed := entryOf(left); needed && unused[entry] > 0 {
+			unused[entry]--
+			r.LeftOut[i].InBaseline, r.baseline.known, r.baseline.gone = true, r.baseline.known+1, r.baseline.gone-1
+		} else if needed {
+			r.baseline.fresh++
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"graceguard.io/graceguard/internal/text/page/pagetest"
@@ -45,7 +46,8 @@ func TestPageInChromium(t *testing.T) {
 	if got.MostPods != "12" || got.FewestPods != "1" {
 		t.Errorf("sorted by pods, the table starts with %s and then with %s", got.MostPods, got.FewestPods)
 	}
-	if got.Name != hostile || got.Namespace != hostile || got.Details != hostile || got.Injected != 0 {
+	shown := strings.ReplaceAll(hostile, "\u202e", "[U+202E]")
+	if got.Name != shown || got.Namespace != shown || got.Details != shown || got.Injected != 0 {
 		t.Errorf("names did not stay text: %+v", got)
 	}
 	if !got.HiddenAtFirst || math.Abs(got.HoldShare-35.0/53) > 0.01 || got.OverflowsWhenWide || got.OverflowsWhenSmall {

@@ -72,8 +72,8 @@ const manyObjects, garbagePercent = 5000, 30
 type Listing struct {
 	// Forbidden names the optional resources that the user may not read.
 	Forbidden []string
-	// Unreadable has an error for each object that was left out because it does not decode.
-	Unreadable []error
+	// Unreadable has the objects that were left out because they do not decode.
+	Unreadable []manifest.LeftOut
 
 	joined    *joined
 	builtIn   rest.Interface
@@ -175,8 +175,10 @@ func (l *Listing) keep(r resource, item runtime.Object) error {
 	if err == nil {
 		err = l.joined.add(object)
 	}
-	if err != nil {
-		l.Unreadable = append(l.Unreadable, err)
+	for _, problem := range manifest.Problems(err) {
+		left := problem.LeftOut()
+		left.Fails = isWorkload(object) // The webhook goes without any other object too.
+		l.Unreadable = append(l.Unreadable, left)
 	}
 	if isNumerous(r.Kind) {
 		object.JSON = nil // Nothing decodes these kinds a second time.
@@ -201,7 +203,7 @@ func (l *Listing) Subjects(ctx context.Context, installed installation.Installat
 			object, _ := manifest.FromCluster(metav1.TypeMeta{APIVersion: sent.GetAPIVersion(), Kind: sent.GetKind()}, encoded)
 			return object
 		case !apierrors.IsNotFound(err):
-			l.Unreadable = append(l.Unreadable, fmt.Errorf("%s %s/%s: %w", resource.Resource, namespace, name, err))
+			l.Unreadable = append(l.Unreadable, manifest.LeftOut{File: resource.Resource + " " + namespace + "/" + name, Reason: manifest.Broken, Message: err.Error()})
 		}
 		return nil
 	}

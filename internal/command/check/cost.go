@@ -107,6 +107,8 @@ func (s *Subject) rolloutRounds() int {
 	case kind == workload.Deployment.Kind, kind == workload.Rollout.Kind, update.Type == recreate:
 		// A rolling update goes on while old pods terminate, and Recreate stops them all together.
 		return 1
+	case kind == workload.StatefulSet.Kind && pods == unknownPods:
+		return unknownPods
 	case kind == workload.StatefulSet.Kind:
 		return roundsOf(max(0, pods-update.RollingUpdate.Partition), update.RollingUpdate.atOnce(pods, false))
 	case kind != workload.DaemonSet.Kind:

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bufio"
 	"cmp"
 	"crypto/sha256"
 	"embed"
@@ -27,12 +26,12 @@ var (
 
 // fleetPage is what page.html shows.
 type fleetPage struct {
-	Summary, Legend string
-	Notes           []string
-	Preview         bool
-	Total           totals
-	Namespaces      []*totals
-	Rows            []pageRow
+	Summary       string
+	Notes         []string
+	Preview, Seen bool
+	Total         totals
+	Namespaces    []*totals
+	Rows          []pageRow
 	// The page's content security policy allows only the script with this hash.
 	Script     template.JS
 	ScriptHash string
@@ -79,17 +78,14 @@ type pageBar struct {
 func (r Report) WriteHTML(out io.Writer) error {
 	hash := sha256.Sum256([]byte(pageScript))
 	p := fleetPage{
-		Summary: r.summary(), Legend: tableLegend, Notes: r.notes(true), Preview: r.Preview != nil,
+		Summary: r.summary(), Notes: r.notes(), Preview: r.Preview != nil, Seen: r.showsSeen(),
 		Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	if len(r.LeftOut) > 0 {
 		p.Notes = append(p.Notes, fmt.Sprintf("This page leaves out %s of the input, which -o json lists.", text.Count(len(r.LeftOut), "part")))
 	}
-	if r.Unmanaged {
-		p.Notes = append(p.Notes, r.unmanagedHint())
-	}
 	unprotectedPods := map[Identity][]string{}
-	for _, pods := range r.unprotectedByOwner() {
+	for _, pods := range r.podsByOwner() {
 		for _, pod := range pods {
 			unprotectedPods[pod.owner] = append(unprotectedPods[pod.owner], pod.Name)
 		}
@@ -107,8 +103,7 @@ func (r Report) WriteHTML(out io.Writer) error {
 	p.Namespaces = slices.SortedFunc(maps.Values(namespaces), func(a, b *totals) int {
 		return cmp.Or(b.High-a.High, b.Medium-a.Medium, cmp.Compare(a.Namespace, b.Namespace))
 	})
-	buffered := bufio.NewWriter(out)
-	return cmp.Or(page.Parse(pageFiles).Execute(buffered, p), buffered.Flush())
+	return page.Write(out, pageFiles, p)
 }
 
 func (t *totals) add(w *Workload, unprotectedPods int) {
@@ -133,7 +128,7 @@ func (w *Workload) pageRow(unprotectedPods []string) pageRow {
 		RiskLevel:      slices.Index(riskOrder, w.Risk), Pods: w.pods, TodayGrace: int(w.today.GraceSeconds), DerivedGrace: int(w.result.Plan.GraceSeconds),
 	}
 	if len(unprotectedPods) > 0 {
-		row.Diagnosis = append(row.Diagnosis, "These pods run without their hook or grace period: "+strings.Join(unprotectedPods, ", ")+".")
+		row.Diagnosis = append(row.Diagnosis, "These pods run without their hook or grace period, or would be denied if they were created now: "+strings.Join(unprotectedPods, ", ")+".")
 	}
 	if w.Cost != nil {
 		row.Rollout = *cmp.Or(w.Cost.RolloutSeconds, &w.Cost.PodSeconds)

@@ -10,6 +10,7 @@ import (
 
 	"graceguard.io/graceguard/config"
 	"graceguard.io/graceguard/internal/gather"
+	"graceguard.io/graceguard/internal/gather/drainprofile"
 	"graceguard.io/graceguard/internal/gather/installation"
 	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/internal/spec/workload"
@@ -52,6 +53,8 @@ type joined struct {
 	reader      *gather.Objects
 	budgets     budgetIndex
 	autoscalers map[key]replicaRange
+	// profiles has the DrainProfiles by the workload that each names.
+	profiles map[key][]seenIn
 	// fetch, if set, reads an object that was not added, and returns nil if it can't.
 	fetch func(resource schema.GroupVersionResource, namespace, name string) *manifest.Object
 }
@@ -61,7 +64,7 @@ func newJoined(options Options) *joined {
 	return &joined{
 		Options: options, reader: gather.NewObjects(), budgets: budgetIndex{},
 		workloads: map[key]*Subject{}, objects: map[key]*manifest.Object{},
-		autoscalers: map[key]replicaRange{},
+		autoscalers: map[key]replicaRange{}, profiles: map[key][]seenIn{},
 	}
 }
 
@@ -82,9 +85,8 @@ func Join(objects []*manifest.Object, options Options) ([]*Subject, error) {
 // finish completes the subjects, once all objects have been added.
 func (j *joined) finish() []*Subject {
 	for _, s := range j.subjects {
-		if !s.isPod() {
-			s.traits = j.reader.Describe(s.Object, s.meta, s.statedReplicas(), s.spec.Strategy.Type)
-		}
+		s.settleUnknowns()
+		s.describe()
 	}
 	for _, s := range j.subjects {
 		s.gather()
@@ -92,9 +94,18 @@ func (j *joined) finish() []*Subject {
 	return j.subjects
 }
 
+// keyOf gives no namespace to the two kinds without one that findings name.
+func (j *joined) keyOf(object *manifest.Object) key {
+	id := key{object.Kind, cmp.Or(object.Metadata.Namespace, j.Namespace), cmp.Or(object.Metadata.Name, object.Metadata.GenerateName)}
+	if isNamespace(object) || isPolicy(object) {
+		id.namespace = ""
+	}
+	return id
+}
+
 func (j *joined) add(object *manifest.Object) error {
 	written := &object.Metadata
-	id := key{object.Kind, cmp.Or(written.Namespace, j.Namespace), cmp.Or(written.Name, written.GenerateName)}
+	id := j.keyOf(object)
 	meta := &metav1.ObjectMeta{
 		Namespace: id.namespace, Name: id.name, UID: written.UID,
 		Labels: written.Labels, Annotations: written.Annotations, OwnerReferences: written.OwnerReferences,
@@ -115,9 +126,17 @@ func (j *joined) add(object *manifest.Object) error {
 			return err
 		}
 	}
+	if isPolicy(object) && object.File != nil {
+		if err := refuseFieldsOutsideSpec(object); err != nil {
+			return err
+		}
+	}
 	known, err := j.reader.Add(object, meta)
 	if !known {
 		return refuseMistypedKind(object)
+	}
+	if err == nil && object.GroupVersionKind().GroupKind() == drainprofile.Kind.GroupKind() {
+		err = j.addProfile(object, id.namespace)
 	}
 	j.objects[key{id.kind, meta.Namespace, id.name}] = object
 	return err

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -10,8 +11,8 @@ import (
 	"graceguard.io/graceguard/policy"
 )
 
-// Judge reports on each subject that has no owner among the others, and on each running pod that is unprotected.
-// If the subjects were joined with targets, it reports on those and on their unprotected pods.
+// Judge reports on each subject that has no owner among the others, and on each running pod that is unprotected or denied.
+// If the subjects were joined with targets, it reports on those and on such pods of theirs.
 func Judge(subjects []*Subject) Report {
 	report := Report{Workloads: []Workload{}}
 	if len(subjects) == 0 {
@@ -28,11 +29,12 @@ func Judge(subjects []*Subject) Report {
 		return !s.isNamed() && (len(options.Targets) > 0 || s.Owner != nil)
 	})
 	report.Workloads = make([]Workload, len(wanted))
-	unprotectedPods := make([][]Workload, len(wanted))
+	faultyPods := make([][]Workload, len(wanted))
 	manifest.Parallel(len(wanted), func(i int) {
 		s, w := wanted[i], &report.Workloads[i]
 		*w = s.judge()
-		unprotectedPods[i] = w.addRunning(running[s])
+		faultyPods[i] = w.addRunning(running[s])
+		w.addSeen(s)
 		if options.Mode != "" {
 			w.Cost = s.cost(w, running[s])
 		}
@@ -41,29 +43,31 @@ func Judge(subjects []*Subject) Report {
 		return w.Mode == "" && w.GraceSeconds != nil && !w.excluded
 	})
 	report.Webhook = options.Installation.State
-	if pods := slices.Concat(unprotectedPods...); options.Mode == "" {
-		report.Workloads = append(report.Workloads, pods...)
-	} else {
-		// No pod has its hook before the label is set, so a preview only counts them.
-		report.Preview = previewOf(options.Mode, report.Workloads, len(pods))
+	pods := slices.Concat(faultyPods...)
+	if options.Mode != "" {
+		// No pod has its hook before the label is set, so a preview only counts those that are not denied.
+		all := len(pods)
+		pods = slices.DeleteFunc(pods, func(pod Workload) bool { return pod.Verdict != policy.Denied })
+		report.Preview = previewOf(options.Mode, report.Workloads, all-len(pods))
 	}
+	report.Workloads = append(report.Workloads, pods...)
 	return report
 }
 
 func (s *Subject) isNamed() bool { return slices.Contains(s.all.Targets, s.identity()) }
 
-// addRunning gives a workload the risk of its worst running pod, and returns the pods that are unprotected.
-func (w *Workload) addRunning(pods []*Subject) (unprotected []Workload) {
+// addRunning gives a workload the risk of its worst running pod, and returns the pods that are unprotected or denied.
+func (w *Workload) addRunning(pods []*Subject) (faulty []Workload) {
 	for i, s := range pods {
 		pod := s.judge()
 		if i == 0 || compareRisks(pod.Risk, w.Risk) > 0 {
 			w.Risk, w.RiskReason, w.today = pod.Risk, pod.RiskReason, pod.today
 		}
-		if pod.Unprotected && !pod.named {
-			unprotected = append(unprotected, pod)
+		if (pod.Unprotected || pod.Verdict == policy.Denied) && !pod.named {
+			faulty = append(faulty, pod)
 		}
 	}
-	return unprotected
+	return faulty
 }
 
 // protectionRules say what an unprotected pod lacks. Its other findings would repeat those of its owner.
@@ -99,10 +103,14 @@ func (s *Subject) judge() Workload {
 		}
 	}
 	w.result.Findings, w.result.Silenced, w.result.Record = nil, nil, "" // A report of thousands of workloads should not hold these as well.
+	w.sortFindings()
+	return w
+}
+
+func (w *Workload) sortFindings() {
 	slices.SortStableFunc(w.Findings, func(a, b Finding) int {
 		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
 	})
-	return w
 }
 
 // Evaluate gives the subject's verdict and plan. With Options.All, one that has not opted in is judged as if it had.
@@ -122,12 +130,22 @@ func (s *Subject) evaluate() (result policy.Result, assumed bool) {
 			return result, true
 		}
 	}
+	// The template of a workload that an operator made is never denied, but under strict its pods may be.
+	if in = s.Input; in.Origin == policy.OwnedTemplate {
+		in.Origin = policy.OwnedPod
+		if result = policy.Evaluate(in); result.Verdict == policy.Denied {
+			return result, false
+		}
+	}
 	return gather.Planned(s.Input), false
 }
 
 // verdictIfEnforced sets the mode on the pod, because that overrides whichever source chose audit.
 func (s *Subject) verdictIfEnforced() policy.Verdict {
-	in, _ := s.input(false)
+	in := s.Input
+	if s.isRunning() {
+		in.Origin = in.Origin.At(policy.AppliedPod)
+	}
 	pod := *in.Pod
 	pod.Annotations, in.Pod = withMode(pod.Annotations, policy.Enforce), &pod
 	return policy.Evaluate(in).Verdict
@@ -152,8 +170,22 @@ var severities = []policy.Severity{policy.Error, policy.Warning, policy.Info}
 
 func (w *Workload) add(s *Subject, f policy.Finding) {
 	w.Findings = append(w.Findings, Finding{
-		Rule: f.Rule, Severity: f.Severity, Message: f.Message, Container: f.Container, Place: placeOf(s.Locate(f.Field)), shortfall: f.Shortfall,
+		Rule: f.Rule, Severity: f.Severity, Message: f.Message + s.variableHint(f.Rule, f.Container), Container: f.Container,
+		Place: placeOf(s.Locate(f.Field)), shortfall: f.Shortfall, value: s.badValue(f),
 	})
+}
+
+// badValue tells a finding about a bad value from all others of its workload.
+func (s *Subject) badValue(f policy.Finding) string {
+	if f.Rule != "bad-value" || len(f.Field.Path) == 0 {
+		return ""
+	}
+	object, path := s.Locate(f.Field)
+	key := f.Field.Path[len(f.Field.Path)-1]
+	if f.Field.Kind == "" {
+		return key + "=" + s.Input.Pod.Annotations[key]
+	}
+	return key + "=" + cmp.Or(object.Metadata.Annotations[key], object.Metadata.Labels[key], string(object.Value(path...)))
 }
 
 func placeOf(object *manifest.Object, path []string) Place {

@@ -42,12 +42,9 @@ func (all *Joined) strayAnnotations() (leftOut []manifest.LeftOut) {
 				if inRightPlace[setting{key, value}] {
 					continue
 				}
-				file, line := object.Place("metadata", "annotations", key)
-				leftOut = append(leftOut, manifest.LeftOut{
-					File: file, Line: line, Reason: manifest.Annotation,
-					Message: fmt.Sprintf("%.80q on %s %s has no effect; put it on the workload, its pod template or its namespace, or write a ShutdownPolicy",
-						key, object.Kind, object.Metadata.Name),
-				})
+				leftOut = append(leftOut, object.LeftOut(manifest.Annotation, fmt.Sprintf(
+					"%.80q on %s %s has no effect; put it on the workload, its pod template or its namespace, or write a ShutdownPolicy",
+					key, object.Kind, object.Metadata.Name), "metadata", "annotations", key))
 			}
 		}
 	}

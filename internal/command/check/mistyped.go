@@ -1,6 +1,8 @@
 package check
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -10,12 +12,26 @@ import (
 
 	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/internal/gather/shutdownpolicy"
+	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/spec/workload"
 )
 
 // Resembles says that a kind is the known one, or within a slip of it for every four letters.
 func Resembles(kind, known string) bool {
 	return levenshtein.ComputeDistance(strings.ToLower(kind), strings.ToLower(known)) <= (len(known)+1)/4
+}
+
+// decisiveKinds are those that are judged, or can opt a workload in.
+func decisiveKinds() []schema.GroupVersionKind {
+	kinds := []schema.GroupVersionKind{podKind.WithVersion("v1"), namespaceKind.WithVersion("v1"), shutdownpolicy.Kind}
+	for _, known := range workload.Kinds {
+		kinds = append(kinds, known.GroupVersionKind)
+	}
+	return kinds
+}
+
+func decidesVerdicts(kind string) bool {
+	return slices.ContainsFunc(decisiveKinds(), func(known schema.GroupVersionKind) bool { return Resembles(kind, known.Kind) })
 }
 
 // refuseMistypedKind reports a misspelled kind or a retired apiVersion. Without this, such an object would be
@@ -25,13 +41,7 @@ func refuseMistypedKind(object *manifest.Object) error {
 	if group := object.GroupVersionKind().Group; strings.Contains(group, ".") && group != shutdownpolicy.Kind.Group {
 		return nil
 	}
-	kinds := []schema.GroupVersionKind{
-		podKind.WithVersion("v1"), namespaceKind.WithVersion("v1"), corev1.SchemeGroupVersion.WithKind("Service"), shutdownpolicy.Kind,
-	}
-	for _, known := range workload.Kinds {
-		kinds = append(kinds, known.GroupVersionKind)
-	}
-	for _, known := range kinds {
+	for _, known := range append(decisiveKinds(), corev1.SchemeGroupVersion.WithKind("Service")) {
 		if Resembles(object.Kind, known.Kind) {
 			field := "kind"
 			if object.Kind == known.Kind {
@@ -44,4 +54,46 @@ func refuseMistypedKind(object *manifest.Object) error {
 		return object.Errorf([]string{"kind"}, "the kind %+q has letters that are not ASCII", object.Kind)
 	}
 	return nil
+}
+
+// slips names graceguard's keys that have no effect, because their prefix is misspelt or they stand among the labels.
+func slips(object *manifest.Object, path []string, labels, annotations map[string]string) (leftOut []manifest.LeftOut) {
+	note := func(field, key, advice string) {
+		left := object.LeftOut(manifest.Annotation, fmt.Sprintf("%.80q on %s %s has no effect; %s", key, object.Kind, object.Metadata.Name, advice),
+			append(slices.Clip(path), "metadata", field, key)...)
+		left.Fails = true
+		leftOut = append(leftOut, left)
+	}
+	for key := range annotations {
+		if meant := meantKey(key); meant != "" && !strings.HasPrefix(key, annotation.Prefix) {
+			note("annotations", key, "write "+meant)
+		}
+	}
+	for key := range labels {
+		switch meant := meantKey(key); {
+		case meant == "":
+		case meant != annotation.Mode || !isNamespace(object):
+			note("labels", key, "write "+meant+" as an annotation, not as a label")
+		case key != meant:
+			note("labels", key, "write "+meant)
+		}
+	}
+	return leftOut
+}
+
+// meantKey is the one of graceguard's keys that a key resembles in both its prefix and its name, or "".
+func meantKey(key string) string {
+	const product, mostSlips = "graceguard", 2
+	prefix, name, found := strings.Cut(key, "/")
+	if !found {
+		prefix, name = key, key[strings.LastIndex(key, ".")+1:]
+	}
+	resembles := func(word string) bool {
+		return len(word) >= len(product)-mostSlips && levenshtein.ComputeDistance(strings.ToLower(word), product) <= mostSlips
+	}
+	if !slices.ContainsFunc(strings.Split(strings.TrimSuffix(prefix, "-io"), "."), resembles) {
+		return ""
+	}
+	meant, _ := annotation.NearMiss(name)
+	return meant
 }

@@ -36,7 +36,7 @@ func compareRisks(a, b Risk) int {
 	return slices.Index(riskOrder, a) - slices.Index(riskOrder, b)
 }
 
-// ranked lists the workloads that are worth showing: the highest risk first, then the most exposed, then the largest.
+// ranked lists the workloads that are worth showing: seen losses first, then the highest risk, then the most exposed, then the largest.
 func (r Report) ranked() (ranked []*Workload) {
 	for i := range r.Workloads {
 		w := &r.Workloads[i]
@@ -46,7 +46,8 @@ func (r Report) ranked() (ranked []*Workload) {
 	}
 	slices.SortStableFunc(ranked, func(a, b *Workload) int {
 		return cmp.Or(
-			compareRisks(b.Risk, a.Risk), slices.Index(trafficOrder, b.Traffic)-slices.Index(trafficOrder, a.Traffic),
+			compareLosses(a.LastRollout, b.LastRollout), compareRisks(b.Risk, a.Risk), compareFaults(a.LastRollout, b.LastRollout),
+			slices.Index(trafficOrder, b.Traffic)-slices.Index(trafficOrder, a.Traffic),
 			cmp.Compare(b.exposure, a.exposure), cmp.Compare(b.pods, a.pods), a.compare(b.Identity),
 		)
 	})
@@ -57,18 +58,23 @@ func (id Identity) compare(other Identity) int {
 	return cmp.Or(cmp.Compare(id.Namespace, other.Namespace), cmp.Compare(id.Kind, other.Kind), cmp.Compare(id.Name, other.Name))
 }
 
-// unprotectedByOwner groups the running pods that are reported beside their workload.
-func (r Report) unprotectedByOwner() (groups [][]*Workload) {
-	positions := map[Identity]int{}
+// podsByOwner groups the running pods that are reported beside their workload, with the denied ones apart.
+func (r Report) podsByOwner() (groups [][]*Workload) {
+	type group struct {
+		owner  Identity
+		status string
+	}
+	positions := map[group]int{}
 	for i := range r.Workloads {
 		pod := &r.Workloads[i]
 		if pod.Owner == "" || pod.named {
 			continue
 		}
-		if _, found := positions[pod.owner]; !found {
-			positions[pod.owner], groups = len(groups), append(groups, nil)
+		g := group{pod.owner, pod.status()}
+		if _, found := positions[g]; !found {
+			positions[g], groups = len(groups), append(groups, nil)
 		}
-		groups[positions[pod.owner]] = append(groups[positions[pod.owner]], pod)
+		groups[positions[g]] = append(groups[positions[g]], pod)
 	}
 	return groups
 }
@@ -83,7 +89,7 @@ func (w *Workload) notableFindings() []Finding {
 	return slices.DeleteFunc(slices.Clone(w.Findings), func(f Finding) bool { return !f.isNotable() })
 }
 
-// isNotable is false for what is true of most workloads: a missing hook and an unknown drain, which one note each counts.
+// isNotable is false for what is true of most workloads: a missing hook and an unknown drain, which the report only counts.
 func (f Finding) isNotable() bool {
 	return f.isNew || !f.InBaseline && (f.Severity == policy.Error || f.Rule != hookMissing && f.Rule != drainUnknown)
 }

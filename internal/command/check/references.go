@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,8 +12,8 @@ import (
 
 var configMapKind = workload.Kind{GroupVersionKind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), Resource: "configmaps"}
 
-// find looks up a ConfigMap or a PodTemplate. Few are ever needed, so a cluster is asked for each, once.
-func (j *joined) find(kind workload.Kind, namespace, name string) *manifest.Object {
+// lookUp finds a ConfigMap or a PodTemplate. Few are ever needed, so a cluster is asked for each, once.
+func (j *joined) lookUp(kind workload.Kind, namespace, name string) *manifest.Object {
 	id := key{kind.Kind, namespace, name}
 	if _, asked := j.objects[id]; !asked && j.fetch != nil {
 		j.objects[id] = j.fetch(kind.GroupVersion().WithResource(kind.Resource), namespace, name)
@@ -22,7 +23,7 @@ func (j *joined) find(kind workload.Kind, namespace, name string) *manifest.Obje
 
 // podTemplate finds a PodTemplate and its template. Both are nil if there is none that can be read.
 func (j *joined) podTemplate(namespace, name string) (*manifest.Object, *corev1.PodTemplateSpec) {
-	holder, template := j.find(workload.PodTemplate, namespace, name), &corev1.PodTemplateSpec{}
+	holder, template := j.lookUp(workload.PodTemplate, namespace, name), &corev1.PodTemplateSpec{}
 	if holder == nil || holder.Decode(template, workload.PodTemplate.TemplatePath...) != nil || len(template.Spec.Containers) == 0 {
 		return nil, nil
 	}
@@ -34,7 +35,7 @@ func (j *joined) configMaps(namespace string, pod *corev1.PodTemplateSpec) map[s
 	var found map[string]map[string]string
 	for _, name := range hookConfigMaps(pod) {
 		var data map[string]string
-		if holder := j.find(configMapKind, namespace, name); holder != nil && holder.Decode(&data, "data") == nil {
+		if holder := j.lookUp(configMapKind, namespace, name); holder != nil && holder.Decode(&data, "data") == nil {
 			if found == nil {
 				found = map[string]map[string]string{}
 			}
@@ -70,4 +71,10 @@ func hookConfigMaps(pod *corev1.PodTemplateSpec) (names []string) {
 		}
 	}
 	return names
+}
+
+// find gives the object of a kind and a name that the subject was joined with, or nil.
+func (s *Subject) find(kind, name string) *manifest.Object {
+	inNamespace, inCluster := key{kind, s.id.namespace, name}, key{kind, "", name}
+	return cmp.Or(s.picked[inNamespace], s.picked[inCluster], s.all.objects[inNamespace], s.all.objects[inCluster])
 }

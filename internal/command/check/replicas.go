@@ -52,14 +52,24 @@ func (j *joined) addAutoscaler(object *manifest.Object, id key) error {
 	return err
 }
 
+// describe reads the workload's autoscaler, and works out the traits that its pods have too.
+func (s *Subject) describe() {
+	if !s.isPod() {
+		s.scaled = s.all.autoscalers[s.id]
+		s.traits = s.all.reader.Describe(s.Object, s.meta, s.statedReplicas(), s.spec.Strategy.Type)
+	}
+}
+
 // replicas is what the workload's autoscaler allows, or else what its spec says.
 func (s *Subject) replicas() replicaRange {
 	stated := 1
 	if s.spec.Replicas != nil {
 		stated = int(*s.spec.Replicas)
+	} else if s.unknownReplicas {
+		stated = 2 // An only replica would be spared its hold.
 	}
-	if scaled, found := s.all.autoscalers[s.id]; found && stated > 0 {
-		return scaled
+	if s.scaled.most > 0 && stated > 0 {
+		return s.scaled
 	}
 	return replicaRange{stated, stated}
 }
@@ -78,7 +88,7 @@ const unknownPods = -1
 // pods is how many pods the workload runs.
 func (s *Subject) pods() int {
 	switch kind, _ := workload.Named(s.id.kind, workload.Kinds...); {
-	case kind.Finishes:
+	case kind.Finishes, s.unknownReplicas:
 		return unknownPods
 	case kind.Kind == workload.DaemonSet.Kind:
 		nodes := unknownPods

@@ -19,6 +19,10 @@ type Report struct {
 	Preview *Preview           `json:"preview,omitempty"`
 	// LeftOut names the files and objects that were not judged.
 	LeftOut []manifest.LeftOut `json:"leftOut,omitempty"`
+	// LeftBehind lists the pods that a restart has taken from their workload and not finished with.
+	LeftBehind []LeftBehind `json:"leftBehind,omitempty"`
+	// Error says why the run has no result.
+	Error string `json:"error,omitempty"`
 	// Notes are sentences for people about what could not be read, or what is wrong with the webhook.
 	Notes []string `json:"-"`
 
@@ -53,6 +57,8 @@ type Workload struct {
 	Traffic    policy.Traffic `json:"traffic,omitempty"`
 	Risk       Risk           `json:"risk,omitempty"`
 	RiskReason string         `json:"riskReason,omitempty"`
+	// LastRollout is nil if none was observed.
+	LastRollout *Seen `json:"lastRollout,omitempty"`
 	// Assumed says that it has not opted in, and is judged only because of Options.All.
 	Assumed bool `json:"assumed,omitempty"`
 	// Unprotected says that it is a running pod that lacks its sleep or its grace period.
@@ -102,14 +108,28 @@ type Finding struct {
 	InBaseline bool `json:"inBaseline,omitempty"`
 
 	shortfall time.Duration
+	// value is the key and the text of a bad value.
+	value string
 	// isNew is true of an error or a warning that a given baseline lacks.
 	isNew bool
 }
 
-// Fails says whether anything is denied or, if the threshold is Warning, warned of, unprotected or unreadable.
+// Unjudged lists what has opted in, or may have, and was not judged. What the baseline has does not count.
+func (r Report) Unjudged() []manifest.LeftOut {
+	return slices.DeleteFunc(slices.Clone(r.LeftOut), func(left manifest.LeftOut) bool { return !left.Fails || left.InBaseline })
+}
+
+// lacksWebhook says that workloads have opted in to a webhook that is not there to protect them.
+func (r Report) lacksWebhook() bool {
+	return (r.Webhook == installation.Absent || r.Webhook == installation.Unready) && r.Preview == nil &&
+		slices.ContainsFunc(r.Workloads, func(w Workload) bool { return w.Verdict != policy.Skipped && !w.Assumed })
+}
+
+// Fails says whether anything is denied or, if the threshold is Warning, warned of, unprotected, left behind or unreadable.
 // What the baseline has does not count.
 func (r Report) Fails(threshold policy.Severity) bool {
-	if threshold == policy.Warning && slices.ContainsFunc(r.LeftOut, isBroken) {
+	newlyBroken := func(left manifest.LeftOut) bool { return left.Reason == manifest.Broken && !left.InBaseline }
+	if threshold == policy.Warning && (slices.ContainsFunc(r.LeftOut, newlyBroken) || r.lacksWebhook() || len(r.LeftBehind) > 0) {
 		return true
 	}
 	return slices.ContainsFunc(r.Workloads, func(w Workload) bool {
@@ -128,7 +148,3 @@ func (w *Workload) count(severity policy.Severity) (count int) {
 	}
 	return count
 }
-
-func isBroken(left manifest.LeftOut) bool { return left.Reason == manifest.Broken }
-
-func isNotBuilt(left manifest.LeftOut) bool { return left.Reason == manifest.NotBuilt }

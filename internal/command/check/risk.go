@@ -14,8 +14,7 @@ const (
 
 // Idle says that the workload has replicas: 0 and no autoscaler, so that it has no pod to lose.
 func (s *Subject) Idle() bool {
-	_, scaled := s.all.autoscalers[s.id]
-	return s.replicas().most == 0 && !scaled
+	return s.replicas().most == 0 && s.scaled.most == 0
 }
 
 // risk judges the subject as if its pod ran as it is written, and takes the first of the worst hazards.

@@ -11,6 +11,7 @@ import (
 const (
 	allReplicasDown    = "all-replicas-down"
 	evictionUncovered  = "eviction-uncovered"
+	lossObserved       = "loss-observed"
 	misplacedField     = "misplaced-field"
 	noDisruptionBudget = "no-disruption-budget"
 	templateNotFound   = "template-not-found"
@@ -22,7 +23,8 @@ func (s *Subject) workloadFindings(result policy.Result) []policy.Finding {
 	}
 	findings := append(s.misplacedFields(), s.evictionUncovered(result.Traffic)...)
 	// These two rules are about requests that find no pod.
-	if result.Traffic == policy.Served && !s.lendsTemplate && s.replicas().most > 0 {
+	served := result.Traffic == policy.Served || result.Traffic == policy.Sole && s.replicas().most > 1
+	if served && !s.lendsTemplate && s.replicas().most > 0 {
 		findings = slices.Concat(findings, s.allReplicasDown(), s.noDisruptionBudget())
 	}
 	return slices.DeleteFunc(findings, func(f policy.Finding) bool { return result.Ignores(f.Rule) })

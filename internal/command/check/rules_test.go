@@ -8,7 +8,20 @@ import (
 	"testing"
 
 	"graceguard.io/graceguard/internal/gather/manifest"
+	"graceguard.io/graceguard/policy"
 )
+
+func TestAnOnlyReplicaIsReadFromTheSpecAsTheWebhookDoes(t *testing.T) {
+	for replicas, want := range map[string]policy.Traffic{"1": policy.Sole, "3": policy.Served, "null": policy.Served} {
+		got := Judge(subjectsOf(t, `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, annotations: {graceguard.io/drain-p99: 5s}},
+  spec: {replicas: `+replicas+`, template: {spec: {containers: [{name: app, ports: [{containerPort: 80}]}]}}}}
+---
+{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, spec: {scaleTargetRef: {kind: StatefulSet, name: db}, minReplicas: 2, maxReplicas: 5}}`, ""))
+		if traffic := got.Workloads[0].Traffic; traffic != want {
+			t.Errorf("with replicas: %s, the traffic is %s, want %s", replicas, traffic, want)
+		}
+	}
+}
 
 func TestWorkloadRules(t *testing.T) {
 	const down, budget = "all-replicas-down", "no-disruption-budget"

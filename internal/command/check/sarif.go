@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"slices"
 
 	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/policy"
@@ -85,6 +86,18 @@ type sarifName struct {
 
 var sarifLevels = map[policy.Severity]string{policy.Error: "error", policy.Warning: "warning", policy.Info: "note"}
 
+// mostResults is as many as GitHub shows. It refuses a file with five times that number.
+const mostResults = 5000
+
+// rank puts errors first, and within a level what is new.
+func (r sarifResult) rank() int {
+	rank := 2 * slices.Index([]string{"error", "warning", "note"}, r.Level)
+	if r.BaselineState != "new" {
+		rank++
+	}
+	return rank
+}
+
 // SARIF converts the report.
 func (r Report) SARIF(version string) SARIF {
 	run := sarifRun{Results: []sarifResult{}}
@@ -106,21 +119,31 @@ func (r Report) SARIF(version string) SARIF {
 			key := w.entry(f).findingKey
 			occurrences[key]++
 			result.Fingerprints.Primary = fmt.Sprintf("%s:%d", key.fingerprint(), occurrences[key])
-			if f.InBaseline {
-				result.BaselineState = "unchanged"
-			} else if f.isNew {
+			// SARIF wants a state on every result or on none. A baseline records no notes, so none is new.
+			if f.isNew {
 				result.BaselineState = "new"
+			} else if r.baseline != nil {
+				result.BaselineState = "unchanged"
 			}
 			run.Results = append(run.Results, result)
 		}
 	}
-	invocation := sarifInvocation{Successful: true}
+	var notes []sarifNotification
+	if cut := len(run.Results) - mostResults; cut > 0 {
+		slices.SortStableFunc(run.Results, func(a, b sarifResult) int { return a.rank() - b.rank() })
+		run.Results = run.Results[:mostResults]
+		notes = append(notes, sarifNotification{sarifText{fmt.Sprintf("The %d mildest results are cut, to keep to %d; -o json lists all.", cut, mostResults)}})
+	}
 	for _, left := range r.LeftOut {
-		if isBroken(left) || isNotBuilt(left) {
-			problem := manifest.Problem{Place: left.File, Line: left.Line, Message: left.Message}
-			invocation.Notifications = append(invocation.Notifications, sarifNotification{sarifText{problem.Error()}})
-			run.Invocations = []sarifInvocation{invocation}
+		if left.Reason != manifest.NotManifest {
+			notes = append(notes, sarifNotification{sarifText{left.String()}})
 		}
+	}
+	for _, pod := range r.LeftBehind {
+		notes = append(notes, sarifNotification{sarifText{pod.describe()}})
+	}
+	if notes != nil {
+		run.Invocations = []sarifInvocation{{Successful: len(r.Unjudged()) == 0, Notifications: notes}}
 	}
 	return SARIF{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}
 }

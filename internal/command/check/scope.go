@@ -6,10 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
-	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/internal/gather/manifest"
-	"graceguard.io/graceguard/internal/spec/workload"
 )
 
 // Joined is the input of check or fix, with the workloads of each scope joined to the objects around them.
@@ -30,21 +29,23 @@ type JoinedScope struct {
 }
 
 // JoinInput joins each scope apart from the others, so that two overlays of one base do not mix. The error lists the
-// problems of files that were named outright, and the objects that are ambiguous.
+// problems of files that were named outright.
 func JoinInput(input *manifest.Input, options Options) (*Joined, error) {
 	all := &Joined{LeftOut: append([]manifest.LeftOut{}, input.LeftOut...)}
 	var problems []error
 	for _, scope := range input.Scopes {
 		problems = append(problems, all.addScope(scope, options))
 	}
-	if errors.Join(problems...) == nil {
-		for i := range all.Scopes {
-			problems = append(problems, all.joinWithContext(&all.Scopes[i]))
-		}
+	shelves := all.shelve()
+	for i := range all.Scopes {
+		all.joinWithContext(&all.Scopes[i], shelves)
 	}
-	all.LeftOut = append(all.LeftOut, all.strayAnnotations()...)
+	all.LeftOut = slices.Concat(all.LeftOut, all.strayAnnotations(), all.policyNotes())
+	for i, left := range all.LeftOut {
+		all.LeftOut[i].Fails = left.Fails || left.Reason == manifest.Broken && slices.ContainsFunc(strings.Fields(left.Kinds), decidesVerdicts)
+	}
 	slices.SortFunc(all.LeftOut, func(a, b manifest.LeftOut) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Message, b.Message))
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Message, b.Message), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Command, b.Command))
 	})
 	// Each overlay finds the faults of its base again.
 	all.LeftOut = slices.Compact(all.LeftOut)
@@ -54,7 +55,13 @@ func JoinInput(input *manifest.Input, options Options) (*Joined, error) {
 // addScope joins a scope's own objects, and leaves out the broken ones among those that were found in a folder.
 func (all *Joined) addScope(scope *manifest.Scope, options Options) error {
 	options.Namespace = cmp.Or(scope.Namespace, options.Namespace)
-	objects := scope.Objects
+	objects := slices.DeleteFunc(slices.Clone(scope.Objects), func(object *manifest.Object) bool {
+		fragment := object.File.Unlisted && isFragment(object)
+		if fragment {
+			all.LeftOut = append(all.LeftOut, object.LeftOut(manifest.Patch, "this is only a part of a workload, and no kustomization lists it as a patch"))
+		}
+		return fragment
+	})
 	subjects, err := Join(objects, options)
 	if err != nil {
 		broken := map[*manifest.Object]bool{}
@@ -70,70 +77,39 @@ func (all *Joined) addScope(scope *manifest.Scope, options Options) error {
 		if fatal != nil {
 			return errors.Join(fatal...)
 		}
-		objects = slices.DeleteFunc(slices.Clone(objects), func(object *manifest.Object) bool { return broken[object] })
+		objects = slices.DeleteFunc(objects, func(object *manifest.Object) bool { return broken[object] })
 		subjects, err = Join(objects, options)
 	}
-	all.LeftOut = append(all.LeftOut, unknownWorkloads(objects)...)
 	all.Scopes = append(all.Scopes, JoinedScope{scope, subjects, objects, options})
 	return err
 }
 
-// joinWithContext joins a scope again, if other scopes add objects to it or one of its objects is defined twice.
-func (all *Joined) joinWithContext(scope *JoinedScope) error {
-	if len(scope.Subjects) == 0 {
-		return nil
-	}
-	v := newView(scope)
-	added := false
-	if loose := &all.Scopes[0]; scope != loose {
-		added = v.addContext(loose.objects)
-	}
-	var borrowed []*manifest.Object
-	for i := 1; i < len(all.Scopes); i++ {
-		other := &all.Scopes[i]
-		if other == scope || other.Base || scope.sharesFileWith(other) {
-			continue
+// joinWithContext joins a scope again with what it sees of the others, and notes what cannot be judged in it.
+func (all *Joined) joinWithContext(scope *JoinedScope, shelves shelves) {
+	var notes []manifest.LeftOut
+	if len(scope.Subjects) > 0 {
+		objects := scope.objects
+		if lent := shelves.lend(scope); lent != nil {
+			objects = append(lent, objects...)
+			scope.Subjects, _ = Join(objects, scope.options) // Each of these objects was joined without an error before.
 		}
-		for _, object := range other.objects {
-			// One kustomization often creates the Namespaces of all the others.
-			if scope.Kustomization == "" || governsNamespaces(object) {
-				borrowed = append(borrowed, object)
-			}
+		j := scope.Subjects[0].all
+		notes = j.chooseAmong(j.findRivals(objects))
+	}
+	for _, s := range scope.Subjects {
+		s.Doubt = cmp.Or(s.Doubt, s.variableDoubt())
+		if !s.Object.Excluded {
+			notes = append(notes, s.unjudged()...)
 		}
 	}
-	if added = v.addContext(borrowed) || added; !added && len(v.conflicts()) == 0 {
-		return nil
-	}
-	subjects, notes, err := v.resolve()
-	scope.Subjects = subjects
-	if scope.Base {
-		return nil
-	}
-	all.LeftOut = append(all.LeftOut, notes...)
-	return err
-}
-
-// sharesFileWith is true of two overlays of one base, which are most likely meant for different clusters.
-func (s *JoinedScope) sharesFileWith(other *JoinedScope) bool {
-	for name := range s.Uses {
-		if other.Uses[name] {
-			return true
+	for _, object := range scope.objects {
+		if !object.Excluded {
+			notes = append(append(notes, unjudged(object)...), variableNotes(object)...)
 		}
 	}
-	return false
-}
-
-func governsNamespaces(object *manifest.Object) bool {
-	return isNamespace(object) || object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
-}
-
-func isNamespace(object *manifest.Object) bool {
-	return object.APIVersion == "v1" && object.Kind == "Namespace"
-}
-
-func isWorkload(object *manifest.Object) bool {
-	_, known := workload.Lookup(object.APIVersion, object.Kind)
-	return known || object.APIVersion == "v1" && object.Kind == "Pod"
+	if !scope.Base {
+		all.LeftOut = append(all.LeftOut, notes...)
+	}
 }
 
 // Subjects lists what check reports on. A workload that comes out the same in several kustomizations is listed once,

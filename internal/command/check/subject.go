@@ -40,6 +40,11 @@ type Subject struct {
 	traits workload.Traits
 	// lendsTemplate is true of a Deployment whose pods a Rollout runs.
 	lendsTemplate bool
+	// scaled is what its autoscaler allows, and zero if it has none.
+	scaled          replicaRange
+	unknownReplicas bool
+	// picked has its choice among the objects that are defined twice.
+	picked map[key]*manifest.Object
 }
 
 func (j *joined) addSubject(object *manifest.Object, meta *metav1.ObjectMeta, templatePath []string) error {
@@ -199,10 +204,8 @@ func (s *Subject) Locate(field policy.Field) (*manifest.Object, []string) {
 	case field.Kind == s.id.kind && field.Name == s.id.name:
 		return s.Object, field.Path
 	}
-	for _, namespace := range []string{s.id.namespace, ""} {
-		if object := s.all.objects[key{field.Kind, namespace, field.Name}]; object != nil {
-			return object, field.Path
-		}
+	if object := s.find(field.Kind, field.Name); object != nil {
+		return object, field.Path
 	}
 	return s.Object, nil
 }

@@ -1,9 +1,7 @@
 package check
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,21 +24,23 @@ var styles = map[string]text.Style{
 	string(HighRisk): text.Red, string(MediumRisk): text.Yellow,
 }
 
-type terminal struct {
-	*bufio.Writer
-	width  int
-	colour bool
-}
+type terminal struct{ *text.Writer }
 
-// WriteText prints the report for people, wrapped to a width. One workload gets a diagnosis. Several get their
-// findings and then a ranked table. Skipped workloads with nothing to say are only counted.
-func (r Report) WriteText(out io.Writer, width int, colour bool) error {
-	t := terminal{bufio.NewWriter(out), width, colour}
-	ranked := r.ranked()
+// WriteText prints the report for people. One workload gets a diagnosis. Several get a ranked table and then
+// their findings. Skipped workloads with nothing to say are only counted.
+func (r Report) WriteText(out *text.Writer) error {
+	t, ranked := terminal{out}, r.ranked()
+	if len(ranked) > 1 {
+		t.table(ranked, r.Preview != nil, r.showsSeen())
+	}
 	switch {
 	case len(ranked) == 1:
 		t.block(ranked[0], ranked[0].diagnosis(), ranked[0].newFindings())
-	case len(ranked) <= fewWorkloads || r.explained:
+	case r.explained:
+		for _, w := range ranked {
+			t.block(w, nil, w.newFindings())
+		}
+	case len(ranked) <= fewWorkloads:
 		for _, w := range ranked {
 			t.block(w, nil, w.notableFindings())
 		}
@@ -49,34 +49,44 @@ func (r Report) WriteText(out io.Writer, width int, colour bool) error {
 			t.group(group)
 		}
 	}
-	t.unprotectedPods(r.unprotectedByOwner(), len(ranked) <= fewWorkloads || r.explained)
-	if len(ranked) > 1 {
-		t.table(ranked, r.Preview != nil)
+	t.pods(r.podsByOwner(), len(ranked) <= fewWorkloads || r.explained)
+	if len(ranked) > 1 && !r.explained {
+		t.commonWarnings(r)
 	}
-	for _, note := range r.notes(len(ranked) > 1) {
+	for _, note := range r.notes() {
 		t.paragraph(0, 0, note)
 		fmt.Fprintln(t)
 	}
-	fmt.Fprintln(t, r.summary())
-	if r.Unmanaged {
-		t.paragraph(0, 0, r.unmanagedHint())
-	}
+	fmt.Fprintln(t, text.Line(r.summary()))
 	return t.Flush()
+}
+
+// commonWarnings counts the warnings that are not listed, since they can fail the run.
+func (t terminal) commonWarnings(r Report) {
+	for _, rule := range []string{hookMissing, drainUnknown} {
+		titles := r.titles(func(w *Workload) bool {
+			return slices.ContainsFunc(w.newFindings(), func(f Finding) bool { return f.Rule == rule && f.Severity == policy.Warning && !f.isNotable() })
+		})
+		if len(titles) > 0 {
+			t.paragraph(0, 2, fmt.Sprintf("warning: %s, in %s, which --explain lists", rule, text.Count(len(titles), "workload")), "warning:")
+			fmt.Fprintln(t)
+		}
+	}
 }
 
 // paragraph wraps prose, with one indent for its first line and another for the rest.
 // Each of the painted words gets its style where it first stands.
 func (t terminal) paragraph(first, rest int, prose string, painted ...string) {
-	wrapped := text.Wrap(prose, rest, t.width)
+	wrapped := t.Wrap(prose, rest)
 	for _, word := range painted {
-		wrapped = strings.Replace(wrapped, word, styles[strings.Trim(word, " :")].Paint(word, t.colour), 1)
+		wrapped = strings.Replace(wrapped, word, t.Paint(styles[strings.Trim(word, " :")], word), 1)
 	}
 	fmt.Fprintln(t, strings.Repeat(" ", first)+wrapped)
 }
 
 func (t terminal) block(w *Workload, diagnosis []string, findings []Finding) {
-	heading := text.Wrap(w.prefix()+w.title()+": "+w.outcome()+w.detail(), 4, t.width)
-	fmt.Fprintln(t, strings.Replace(heading, ": "+w.outcome(), ": "+styles[w.status()].Paint(w.outcome(), t.colour), 1))
+	heading := t.Wrap(w.prefix()+w.title()+": "+w.outcome()+w.detail(), 4)
+	fmt.Fprintln(t, strings.Replace(heading, ": "+w.outcome(), ": "+t.Paint(styles[w.status()], w.outcome()), 1))
 	for _, sentence := range diagnosis {
 		t.paragraph(2, 4, sentence)
 	}
@@ -126,13 +136,14 @@ func (t terminal) places(sightings []sighting, severity policy.Severity) {
 	}
 }
 
-func (t terminal) unprotectedPods(owners [][]*Workload, inDetail bool) {
+func (t terminal) pods(owners [][]*Workload, inDetail bool) {
 	for _, pods := range owners {
 		var names []string
 		for _, pod := range pods {
 			names = append(names, pod.Name)
 		}
-		t.paragraph(0, 2, fmt.Sprintf("%s: %s of %s: %s", unprotected, text.Count(len(pods), "running pod"), pods[0].owner.title(), strings.Join(names, ", ")), unprotected+":")
+		status := pods[0].status()
+		t.paragraph(0, 2, fmt.Sprintf("%s: %s of %s: %s", status, text.Count(len(pods), "running pod"), pods[0].owner.title(), strings.Join(names, ", ")), status+":")
 		// The pods of one workload nearly always lack the same thing, so one speaks for all.
 		for _, f := range pods[0].notableFindings() {
 			if inDetail || f.isNew || f.Severity == policy.Error {
@@ -140,33 +151,39 @@ func (t terminal) unprotectedPods(owners [][]*Workload, inDetail bool) {
 			}
 		}
 	}
+	if slices.ContainsFunc(owners, func(pods []*Workload) bool { return pods[0].status() == unprotected && pods[0].Mode != policy.Audit }) {
+		t.paragraph(0, 2, "To replace unprotected pods without a loss: graceguard restart -n NAMESPACE --all")
+	}
 	if len(owners) > 0 {
 		fmt.Fprintln(t)
 	}
 }
 
-func (t terminal) table(ranked []*Workload, withCost bool) {
-	const costColumn = 7
+func (t terminal) table(ranked []*Workload, withCost, withSeen bool) {
+	const seenColumn, costColumn = 1, 8
 	var rows [][]text.Cell
 	add := func(cells ...text.Cell) {
 		if !withCost {
 			cells = slices.Delete(cells, costColumn, costColumn+1)
 		}
+		if !withSeen {
+			cells = slices.Delete(cells, seenColumn, seenColumn+1)
+		}
 		rows = append(rows, cells)
 	}
 	var heading []text.Cell
-	for _, name := range strings.Fields("RISK WORKLOAD TRAFFIC PODS TODAY DERIVED VERDICT ROLLOUT REASON") {
+	for _, name := range strings.Fields("RISK SEEN WORKLOAD TRAFFIC PODS TODAY DERIVED VERDICT ROLLOUT REASON") {
 		heading = append(heading, text.Cell{Text: name, Style: text.Bold})
 	}
 	add(heading...)
 	for _, w := range ranked {
 		row := w.row()
-		add(text.Cell{Text: row.Risk, Style: styles[row.Risk]}, text.Cell{Text: w.title()}, text.Cell{Text: row.Traffic},
+		add(text.Cell{Text: row.Risk, Style: styles[row.Risk]}, text.Cell{Text: row.Seen}, text.Cell{Text: w.title()}, text.Cell{Text: row.Traffic},
 			text.Cell{Text: row.Pods}, text.Cell{Text: row.Today}, text.Cell{Text: row.Derived},
 			text.Cell{Text: row.Verdict, Style: styles[w.status()]}, text.Cell{Text: row.Rollout}, text.Cell{Text: row.Reason})
 	}
-	fmt.Fprint(t, text.Table(rows, t.width, t.colour))
-	fmt.Fprintln(t, text.Faint.Paint(text.Wrap(tableLegend, 0, t.width), t.colour)+"\n")
+	t.Table(0, rows)
+	fmt.Fprintln(t)
 }
 
 func (p Place) prefix() string {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"graceguard.io/graceguard/internal/gather/manifest"
+	"graceguard.io/graceguard/internal/text"
 	"graceguard.io/graceguard/policy"
 )
 
@@ -41,7 +42,9 @@ func subjectsOf(t *testing.T, manifests string, mode policy.Mode) []*Subject {
 
 func textOf(t *testing.T, count, width int, colour bool) string {
 	var out strings.Builder
-	if err := Judge(subjectsOf(t, fleet(count), "")).WriteText(&out, width, colour); err != nil {
+	writer := text.NewWriter(&out)
+	writer.Width, writer.Colour = width, colour
+	if err := Judge(subjectsOf(t, fleet(count), "")).WriteText(writer); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

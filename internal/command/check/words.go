@@ -3,20 +3,19 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"graceguard.io/graceguard/internal/gather/installation"
+	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/text"
 	"graceguard.io/graceguard/policy"
 )
 
-const (
-	unprotected = "unprotected"
-	tableLegend = "Today and derived give the hold and then the grace period. The hold is how long the app keeps serving once its pod is deleted. The derived hold is the least that it needs, and a longer one stays."
-)
+const unprotected = "unprotected"
 
 func (id Identity) title() string { return id.Kind + " " + id.Namespace + "/" + id.Name }
 
@@ -102,6 +101,9 @@ func (w *Workload) diagnosis() []string {
 	if w.today.Hold.Duration > w.result.Plan.Hold {
 		sentences[1] += " graceguard never shortens a hold."
 	}
+	if w.webhook != "" && w.Owner == "" && w.Kind != podKind.Kind {
+		sentences = append(sentences, "Its last rollout: "+w.LastRollout.describe()+".")
+	}
 	if cost := w.Cost; cost != nil && cost.PodSeconds > 0 {
 		sentence := fmt.Sprintf("Each pod takes %gs longer to stop", cost.PodSeconds)
 		if cost.RolloutSeconds != nil && *cost.RolloutSeconds > 0 {
@@ -113,13 +115,13 @@ func (w *Workload) diagnosis() []string {
 }
 
 // row is a workload's line in the ranked table, in text and in HTML.
-type row struct{ Risk, Traffic, Pods, Today, Derived, Verdict, Rollout, Reason string }
+type row struct{ Risk, Seen, Traffic, Pods, Today, Derived, Verdict, Rollout, Reason string }
 
 func (w *Workload) row() row {
 	const blank = "-"
 	r := row{
 		Risk: cmp.Or(string(w.Risk), blank), Traffic: cmp.Or(string(w.Traffic), blank), Verdict: w.outcome(), Reason: w.RiskReason,
-		Pods: blank, Today: blank, Derived: blank, Rollout: blank,
+		Seen: w.LastRollout.describe(), Pods: blank, Today: blank, Derived: blank, Rollout: blank,
 	}
 	if w.pods != unknownPods {
 		r.Pods = strconv.Itoa(w.pods)
@@ -159,7 +161,32 @@ func (r Report) summary() string {
 	if pods := len(r.Workloads) - workloads; pods > 0 {
 		subjects += " and " + text.Count(pods, "running pod")
 	}
-	return fmt.Sprintf("%s: %s; %s", subjects, strings.Join(parts, ", "), text.Count(warnings, "warning"))
+	return fmt.Sprintf("%s: %s; %s%s", subjects, strings.Join(parts, ", "), text.Count(warnings, "warning"), r.notJudged())
+}
+
+// notJudged counts the parts of the input that may hold workloads and were left out. A chart counts once.
+func (r Report) notJudged() string {
+	counts, charts := map[string]int{}, map[string]bool{}
+	for _, left := range r.LeftOut {
+		kind, _, _ := strings.Cut(left.Object, " ")
+		switch {
+		case left.Reason == manifest.Template && left.Command != "":
+			charts[left.Command] = true
+			counts["chart"] = len(charts)
+		case left.Reason == manifest.NotRendered:
+			counts[kind]++
+		case left.Fails, slices.Contains([]manifest.Reason{manifest.Broken, manifest.Template, manifest.UnknownKind, manifest.Remote, manifest.Plugin}, left.Reason):
+			counts["other part"]++
+		}
+	}
+	var parts []string
+	for _, noun := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, text.Count(counts[noun], noun))
+	}
+	if parts == nil {
+		return ""
+	}
+	return "; not judged: " + strings.Join(parts, ", ")
 }
 
 // titles names the workloads that match. It leaves out the running pods that are reported beside their workload.
@@ -180,25 +207,13 @@ func (r Report) unmanagedHint() string {
 	return hint
 }
 
-// notes are the paragraphs that hold for the report as a whole. With several workloads, they count the commonest findings.
-func (r Report) notes(several bool) (notes []string) {
+// notes are the paragraphs that hold for the report as a whole.
+func (r Report) notes() (notes []string) {
 	note := func(titles []string, format string) {
 		if len(titles) > 0 {
 			notes = append(notes, strings.NewReplacer("COUNT", text.Count(len(titles), "workload"), "NAMES", strings.Join(titles, ", ")).Replace(format))
 		}
 	}
-	onlyCounted := func(rule string, severities ...policy.Severity) []string {
-		return r.titles(func(w *Workload) bool {
-			return several && slices.ContainsFunc(w.Findings, func(f Finding) bool {
-				return f.Rule == rule && !f.InBaseline && !f.isNotable() && slices.Contains(severities, f.Severity)
-			})
-		})
-	}
-	note(onlyCounted(hookMissing, policy.Warning),
-		"Nothing injects the missing preStop hook of COUNT. Label the namespace "+annotation.Mode+"=enforce, or write the hook with graceguard fix. ["+hookMissing+"]")
-	note(onlyCounted(drainUnknown, policy.Warning, policy.Info),
-		"The drain of COUNT is unknown, so it is judged as 0. The grace period has to cover the drain, with or without a hold. Measure it with graceguard probe and set "+
-			annotation.DrainP99+". With the value auto, it stays unknown until enough shutdowns have been observed. ["+drainUnknown+"]")
 	note(r.titles(func(w *Workload) bool { return w.switchedOff }), "COUNT switched graceguard off with an annotation: NAMES.")
 	note(r.titles(func(w *Workload) bool { return w.excluded }), "The installation excludes the namespace of COUNT, so the webhook leaves those alone.")
 	if r.Preview == nil {
@@ -209,11 +224,16 @@ func (r Report) notes(several bool) (notes []string) {
 		note(r.titles(func(w *Workload) bool { return w.keepsOwnMode(r.Preview.Mode) }),
 			"An annotation or a ShutdownPolicy gives COUNT another mode, which wins over the label: NAMES.")
 	}
-	if i := slices.IndexFunc(r.LeftOut, isBroken); i >= 0 {
-		notes = append(notes, "Not every manifest was judged, because "+r.LeftOut[i].File+" has a broken document. Standard error lists each such document, and --fail-on warning fails on them.")
+	for _, left := range r.LeftOut {
+		if left.Reason == manifest.Spared {
+			notes = append(notes, left.String()+".")
+		}
 	}
-	if i := slices.IndexFunc(r.LeftOut, isNotBuilt); i >= 0 {
-		notes = append(notes, "Not every kustomization was judged with its patches, because "+r.LeftOut[i].File+" does not build. Standard error lists each such kustomization, with the cause.")
+	for _, pod := range r.LeftBehind {
+		notes = append(notes, pod.describe())
+	}
+	if r.Unmanaged {
+		notes = append(notes, r.unmanagedHint())
 	}
 	if r.baseline != nil {
 		notes = append(notes, r.baseline.describe())

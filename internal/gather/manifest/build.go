@@ -1,11 +1,10 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"log"
-	"net/http"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,25 +38,48 @@ type buildFiles struct {
 	// order lists the real paths of the resource files, and then of the patch files in the order in which they apply.
 	order     []string
 	resources int
+	data      []string
+	// incomplete says that entries were left out, and command builds the kustomization with them.
+	incomplete bool
+	command    string
+	// absent has the targets of edits that are not among the objects, and unmatched the patches by the marks of their probes.
+	absent    map[string]bool
+	unmatched map[string]LeftOut
+	leftOut   []LeftOut
+	// refused is why a file was kept from kustomize, whose own error may hide that.
+	refused error
 }
 
 // build runs kustomize in this process. It also returns the built objects that cannot be read.
 func (l *library) build(root *kustomization) (objects []*Object, leftOut []LeftOut, err error) {
-	files := &buildFiles{FileSystem: filesys.MakeFsOnDisk(), library: l}
+	files := &buildFiles{
+		FileSystem: filesys.MakeFsOnDisk(), library: l, absent: map[string]bool{}, command: pipeToCheck(kustomizeBuild, filepath.Dir(root.name)),
+	}
 	var patches []string
 	for _, member := range root.family() {
+		if member.problem != nil && member != root {
+			return nil, nil, fmt.Errorf("in %s: %w", member.name, member.problem)
+		}
 		files.order, patches = append(files.order, member.resources...), append(patches, member.patches...)
+		files.data, files.incomplete = append(files.data, member.data...), files.incomplete || len(member.leftOut) > 0
+	}
+	if root.problem != nil {
+		return nil, nil, root.problem
 	}
 	files.resources, files.order = len(files.order), append(files.order, patches...)
-	built, err := kustomize(files, root.folder)
+	var built resmap.ResMap
+	for again := true; again; again = err != nil && files.learnAbsent(err) {
+		files.leftOut, files.unmatched = nil, map[string]LeftOut{}
+		built, err = kustomize(files, root.folder)
+	}
 	if err != nil {
-		return nil, nil, l.rootCause(err)
+		return nil, nil, cmp.Or(files.refused, l.rootCause(err))
 	}
 	for _, each := range built.Resources() {
+		layers, excluded := files.takeMarks(each)
 		if each.GetKind() == definitionKind {
 			continue
 		}
-		layers, excluded := files.takeMarks(each)
 		encoded, err := each.MarshalJSON()
 		if err != nil {
 			return nil, nil, l.rootCause(err)
@@ -77,10 +99,12 @@ func (l *library) build(root *kustomization) (objects []*Object, leftOut []LeftO
 			if problem.Object != nil {
 				problem.Place, problem.Line = problem.Object.Place()
 			}
-			leftOut = append(leftOut, problem.LeftOut())
+			if !excluded {
+				leftOut = append(leftOut, problem.LeftOut())
+			}
 		}
 	}
-	return objects, leftOut, nil
+	return objects, slices.AppendSeq(append(leftOut, files.leftOut...), maps.Values(files.unmatched)), nil
 }
 
 // rootCause shortens an error of kustomize, which tries each entry as a file and as a folder and reports both, at every
@@ -100,14 +124,7 @@ var kustomizing sync.Mutex
 func kustomize(files filesys.FileSystem, folder string) (built resmap.ResMap, err error) {
 	kustomizing.Lock()
 	defer kustomizing.Unlock()
-	// Kustomize has no option for either: it downloads any path that is a URL with the default transport, and it
-	// prints warnings, such as one for each deprecated field.
-	transport, stderr, logWriter := http.DefaultTransport, os.Stderr, log.Writer()
-	http.DefaultTransport, os.Stderr = noNetwork{}, nil
-	log.SetOutput(io.Discard)
 	defer func() {
-		http.DefaultTransport, os.Stderr = transport, stderr
-		log.SetOutput(logWriter)
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("kustomize failed: %v", cause)
 		}
@@ -122,37 +139,37 @@ func kustomize(files filesys.FileSystem, folder string) (built resmap.ResMap, er
 	return krusty.MakeKustomizer(options).Run(files, folder)
 }
 
-type noNetwork struct{}
-
-func (noNetwork) RoundTrip(*http.Request) (*http.Response, error) {
-	return nil, errors.New("graceguard does not fetch remote files")
-}
-
 // ReadFile gives kustomize the offline text of a kustomization, and the marked text of a resource or a patch.
 func (b *buildFiles) ReadFile(path string) ([]byte, error) {
 	if b.Exists(path) && isKustomization(path) {
-		if k := b.kustomization(realPath(filepath.Dir(path))); k != nil {
-			return k.offline, nil
+		if k := b.kustomization(realPath(filepath.Dir(path))); k != nil && k.spec != nil && k.problem == nil {
+			return b.offline(k), nil
 		}
 		return nil, errors.New(path + " cannot be read")
 	}
 	resolved := realPath(path)
 	position := slices.Index(b.order, resolved)
-	if position < 0 {
+	if info, err := os.Stat(resolved); err != nil || info.IsDir() || position < 0 && slices.Contains(b.data, resolved) {
 		return readRegular(path)
 	}
 	file := b.file(resolved)
 	if file.Text == nil {
 		return readRegular(path)
 	}
-	// Kustomize would expand the aliases with no limit.
-	if file.aliasesExceedLimit {
-		return nil, file.Problems[len(file.Problems)-1]
+	if err := file.refusal(); err != nil {
+		b.refused = err
+		return nil, err
+	}
+	if position < 0 {
+		return b.withoutAbsent(file.Name, file.Raw), nil
 	}
 	if b.marked[file] == nil {
 		b.marked[file] = mark(file, resolved, position >= b.resources)
 	}
-	return b.marked[file], nil
+	if position < b.resources {
+		return b.marked[file], nil
+	}
+	return b.withoutAbsent(file.Name, b.marked[file]), nil
 }
 
 // mark annotates each object with its index and its file's real path. Where it cannot, kustomize gets the text as it is.
@@ -194,8 +211,11 @@ func (b *buildFiles) takeMarks(built *resource.Resource) (layers []*Object, excl
 	for key := range annotations {
 		var index int
 		var resolved string
-		if _, err := fmt.Sscanf(key, markPrefix+"%d-%x", &index, &resolved); err == nil {
+		if strings.HasPrefix(key, markPrefix) {
 			delete(annotations, key)
+			delete(b.unmatched, key)
+		}
+		if _, err := fmt.Sscanf(key, markPrefix+"%d-%x", &index, &resolved); err == nil {
 			if position := slices.Index(b.order, resolved); position >= 0 && index >= 0 && index < len(b.file(resolved).Objects) {
 				marks = append(marks, [2]int{position, index})
 			}

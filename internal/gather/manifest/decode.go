@@ -13,7 +13,7 @@ import (
 // Decode fills target from the field at a path of keys, and leaves it alone if the field is absent.
 // A value of the wrong type is an error with its file and line.
 func (o *Object) Decode(target any, path ...string) error {
-	value := jsontext.Value(o.JSON)
+	value := jsontext.Value(o.decodable())
 	for i, key := range path {
 		if kind := value.Kind(); kind != '{' && kind != 'n' {
 			return o.typeError(path[:i], json.Unmarshal(value, new(struct{})))
@@ -25,6 +25,10 @@ func (o *Object) Decode(target any, path ...string) error {
 	err := json.Unmarshal(value, target)
 	if err == nil {
 		return nil
+	}
+	if misfit, ok := errors.AsType[*json.SemanticError](err); ok && len(o.Substitutions) < maxProblems &&
+		o.fillNumber(slices.AppendSeq(slices.Clone(path), misfit.JSONPointer.Tokens())) {
+		return o.Decode(target, path...)
 	}
 
 	// A file with one unquoted number often has several, so decode again and report each of them.

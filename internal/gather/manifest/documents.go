@@ -2,11 +2,13 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
 	"runtime"
 	"slices"
+	"sync"
 
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/yaml"
@@ -27,10 +29,18 @@ type parser struct {
 	strays   []int
 	// aliasBudget is how many bytes aliases may still expand to.
 	aliasBudget int
+	// hazard is a problem that could exhaust the memory or the stack of a parser without limits, such as kustomize's.
+	hazard error
 }
 
 func (p *parser) problem(offset int, format string, args ...any) {
 	p.problems = append(p.problems, Problem{Place: p.file.Name, Line: p.file.line(offset), Message: fmt.Sprintf(format, args...)})
+}
+
+func (p *parser) fail(found *fault) {
+	if p.problem(found.offset, "%s", found.message); found.hazard {
+		p.hazard = p.problems[len(p.problems)-1]
+	}
 }
 
 // Parallel calls do for each index below count, on all processors.
@@ -68,6 +78,7 @@ func (p *parser) readEach(parts []span, read func(*parser, span)) {
 
 func (p *parser) take(other *parser) {
 	p.objects, p.problems, p.strays = append(p.objects, other.objects...), append(p.problems, other.problems...), append(p.strays, other.strays...)
+	p.hazard = cmp.Or(p.hazard, other.hazard)
 }
 
 // readDocuments cuts the text at separators before parsing, so that one broken document does not hide the next.
@@ -82,7 +93,7 @@ func (p *parser) readDocuments() {
 		}
 		documents, start = append(documents, span{start, lineStart}), f.lineEnd(i)
 		if rest = bytes.TrimSpace(rest); len(rest) > 0 && rest[0] != '#' && len(p.problems) < maxProblems {
-			p.problem(lineStart, "kubectl allows only a comment after ---; move the rest to the next line")
+			p.fail(&fault{offset: lineStart, hazard: true, message: "kubectl allows only a comment after ---; move the rest to the next line"})
 		}
 	}
 	p.readEach(append(documents, span{start, len(f.Text)}), (*parser).readDocument)
@@ -99,8 +110,9 @@ func (p *parser) readDocument(at span) {
 			return
 		}
 		// Trying a large JSON document as YAML would take far more memory, only to fail again.
-		if len(text) > maxSearchedBytes && jsonStart.Match(text) {
-			p.problem(jsonFault.offset, "%s", jsonFault.message)
+		if len(text) > largeBytes && jsonStart.Match(text) {
+			jsonFault.hazard = true
+			p.fail(jsonFault)
 			return
 		}
 	}
@@ -110,10 +122,10 @@ func (p *parser) readDocument(at span) {
 	// A brace also opens YAML in flow style.
 	root, encoded, found := p.parseYAML(at)
 	if found != nil {
-		if jsonFault != nil && !found.template && jsonStart.Match(text) {
+		if jsonFault != nil && !found.template && !found.hazard && jsonStart.Match(text) {
 			found = jsonFault
 		}
-		p.problem(found.offset, "%s", found.message)
+		p.fail(found)
 	} else if root != nil {
 		p.addDocument(root, encoded)
 	}
@@ -123,13 +135,39 @@ var jsonStart = regexp.MustCompile(`^\s*\{\s*"`)
 
 // fault is why a document cannot be read.
 type fault struct {
-	offset   int
-	message  string
-	template bool
+	offset           int
+	message          string
+	template, hazard bool
+}
+
+// parsingLarge keeps the memory that parsing takes from growing with the number of processors.
+var parsingLarge sync.Mutex
+
+// admit refuses a document with too many values, which it counts by the signs that can stand before one.
+// Otherwise it waits for the document's turn, which done ends.
+func (f *File) admit(at span) (done func(), refusal *fault) {
+	if at.end-at.start < largeBytes {
+		return func() {}, nil
+	}
+	values := 0
+	for _, sign := range []string{",", ":", "[", "{", "- ", "-\n", "-\r", "-\t", "?"} {
+		values += bytes.Count(f.Text[at.start:at.end], []byte(sign))
+	}
+	if values > maxValues {
+		message := fmt.Sprintf("this document has more than the limit of %d values; split it, or print a List with kubectl get -o yaml or -o json", maxValues)
+		return nil, &fault{offset: at.start, message: message, hazard: true}
+	}
+	parsingLarge.Lock()
+	return parsingLarge.Unlock, nil
 }
 
 // parseYAML gives a document's outline and its value as JSON. The outline is nil if the document is empty.
 func (p *parser) parseYAML(at span) (*Node, []byte, *fault) {
+	done, refusal := p.file.admit(at)
+	if refusal != nil {
+		return nil, nil, refusal
+	}
+	defer done()
 	text := p.file.Text[at.start:at.end]
 	document, err := parseYAML(text)
 	if err != nil {
@@ -144,8 +182,8 @@ func (p *parser) parseYAML(at span) (*Node, []byte, *fault) {
 
 	outliner := newOutliner(text, at.start, p.aliasBudget)
 	root, _ := outliner.outline(document.Content[0])
-	if p.aliasBudget = outliner.aliasBudget; outliner.fault != nil {
-		return nil, nil, outliner.fault
+	if p.aliasBudget = outliner.aliasBudget; outliner.fault != nil || outliner.template != nil {
+		return nil, nil, cmp.Or(outliner.fault, outliner.template)
 	}
 	encoded, err := yaml.YAMLToJSON(text)
 	if err != nil {

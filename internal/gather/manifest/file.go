@@ -3,13 +3,12 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -24,11 +23,13 @@ type File struct {
 	Problems []error
 	// Optional says that the file was not named outright, so that a problem in it does not end the run.
 	Optional bool
+	// Unlisted says that a kustomization lies in the file's folder or above it, and that none uses the file.
+	Unlisted bool
 
 	lineStarts []int32
 	// strays are the offsets of documents that are no Kubernetes objects.
-	strays             []int
-	aliasesExceedLimit bool
+	strays []int
+	hazard error
 }
 
 // Parse reads multi-document YAML or a stream of JSON values.
@@ -45,32 +46,23 @@ func Parse(name string, raw []byte) *File {
 	f.lineStarts = lineStarts(f.Text, false)
 	p := &parser{file: f, aliasBudget: maxAliasBytes}
 	p.readDocuments()
+	if len(p.problems) >= maxProblems && len(p.objects) > 0 {
+		p.problems = append(p.problems, Problem{Place: name, Message: "this file has too many problems, so the rest of it is not read"})
+		p.hazard = cmp.Or(p.hazard, p.problems[0])
+	}
 	// Among manifests, a document that is no object is most likely the second half of one, cut off by a stray separator.
 	if len(p.objects) > 0 {
 		for _, offset := range p.strays {
 			p.problem(offset, "this document has no apiVersion and kind; is there a stray --- above it?")
 		}
 	}
-	f.Objects, f.Problems, f.strays, f.aliasesExceedLimit = p.objects, p.problems, p.strays, p.aliasBudget < 0
+	f.Objects, f.Problems, f.strays, f.hazard = p.objects, p.problems, p.strays, p.hazard
 	return f
 }
 
 // UTF16 says whether the file was saved in that encoding.
 func (f *File) UTF16() bool {
 	return bytes.HasPrefix(f.Raw, []byte("\xff\xfe")) || bytes.HasPrefix(f.Raw, []byte("\xfe\xff"))
-}
-
-// Encode turns text into bytes in the way that the file was saved.
-func (f *File) Encode(text []byte) ([]byte, error) {
-	for _, candidate := range []encoding.Encoding{
-		unicode.UTF8, unicode.UTF8BOM,
-		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-	} {
-		if saved, err := candidate.NewEncoder().Bytes(f.Text); err == nil && bytes.Equal(saved, f.Raw) {
-			return candidate.NewEncoder().Bytes(text)
-		}
-	}
-	return nil, errors.New("the file has bytes that are not UTF-8, which an edit would lose; save it as UTF-8")
 }
 
 // LineStart is the offset of the line that holds an offset in Text.
@@ -102,22 +94,17 @@ func (f *File) resemblesManifest() bool {
 	return len(f.Objects) > 0 || typeKey.Match(text)
 }
 
-// kindLine also matches a comment, with an empty kind, so that a kind in it does not count.
-var kindLine = regexp.MustCompile(`(?:^|\s)#.*|\bkind["']?\s*:\s*["']?(\w+)`)
-
-// unparsedKinds lists the kinds that the text names more often than the objects that could be parsed.
-func (f *File) unparsedKinds() (kinds []string) {
-	parsed := map[string]int{}
-	for _, object := range f.Objects {
-		parsed[object.Kind]++
+// documentAt is the text between the separators around a line.
+func (f *File) documentAt(line int) []byte {
+	isSeparator := func(index int) bool { return bytes.HasPrefix(f.Text[f.lineStart(index):], []byte(separator)) }
+	first, last := line-1, line-1
+	for first > 0 && !isSeparator(first) {
+		first--
 	}
-	for _, match := range kindLine.FindAllSubmatch(f.Text, -1) {
-		kind := string(match[1])
-		if parsed[kind]--; parsed[kind] == -1 && kind != "" {
-			kinds = append(kinds, kind)
-		}
+	for last+1 < len(f.lineStarts) && !isSeparator(last+1) {
+		last++
 	}
-	return kinds
+	return f.Text[f.lineStart(first):f.lineEnd(last)]
 }
 
 // lineStarts lists the offset of each line. Editors end a line at CR, LF or both. The YAML parser also ends one at

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -50,6 +51,25 @@ func member(object []byte, key string) jsontext.Value {
 	return nil
 }
 
+// locate finds the value at a path of keys and indexes in valid JSON.
+func locate(value []byte, path []string) (at span, found bool) {
+	at = span{0, len(value)}
+	for _, step := range path {
+		parent, index := at, 0
+		for name, entry := range entries(value[parent.start:parent.end]) {
+			if name == step || value[parent.start] == '[' && strconv.Itoa(index) == step {
+				at = span{parent.start + entry.start, parent.start + entry.end}
+				break
+			}
+			index++
+		}
+		if at == parent {
+			return span{}, false
+		}
+	}
+	return at, true
+}
+
 // text is a JSON string's value, and empty for anything else.
 func text(value jsontext.Value) string {
 	if value.Kind() != '"' {
@@ -91,6 +111,12 @@ func (p *parser) readJSON(start, end int) *fault {
 
 // parseJSON returns nil, and notes the problem, for a value that kubectl could not read.
 func (p *parser) parseJSON(at span) (*Node, []byte) {
+	done, refusal := p.file.admit(at)
+	if refusal != nil {
+		p.fail(refusal)
+		return nil, nil
+	}
+	defer done()
 	text := p.file.Text[at.start:at.end]
 	root, err := jsonOutliner{newDecoder(text), text, at.start}.outline()
 	// Like kubectl, go through generic values: the last of equal keys wins, and 30.0 becomes 30.

@@ -1,16 +1,15 @@
 package manifest
 
 import (
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/yaml"
 )
 
 // library holds the files and kustomizations that were read, by their real paths. Each is read once.
@@ -43,7 +42,8 @@ func (l *library) with(replacements map[*File]*File) *library {
 func (l *library) file(resolved string) *File {
 	if l.files[resolved] == nil {
 		raw, err := readRegular(resolved)
-		l.files[resolved] = parseFound(found{name: l.nameOf(resolved)}, raw, err)
+		l.files[resolved] = parseFound(found{name: l.nameOf(resolved), named: true}, raw, err)
+		l.files[resolved].Optional = true
 	}
 	return l.files[resolved]
 }
@@ -59,16 +59,19 @@ func (l *library) nameOf(resolved string) string {
 type kustomization struct {
 	name, folder string
 	named        bool
-	// offline is its text without the entries that need the network or another program. They are in leftOut.
-	offline []byte
+	// spec lacks the entries that need the network, another program or a file that is missing. They are in leftOut.
+	// It is nil if the file cannot be parsed.
+	spec    *types.Kustomization
 	leftOut []LeftOut
+	// problem is why it cannot be built.
+	problem error
 	// altered says that one of those entries could have changed the objects that remain.
 	altered   bool
 	component bool
 	namespace string
 	bases     []*kustomization
-	// resources and patches are real paths.
-	resources, patches []string
+	// These are real paths. Data are the files that generators copy without parsing them.
+	resources, patches, data []string
 }
 
 // kustomization returns the kustomization in a folder, given by its real path, or nil if it has none.
@@ -78,11 +81,14 @@ func (l *library) kustomization(folder string) *kustomization {
 	}
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		if raw, err := readRegular(filepath.Join(folder, name)); err == nil {
-			k := &kustomization{name: l.nameOf(filepath.Join(folder, name)), folder: folder, offline: raw}
+			k := &kustomization{name: l.nameOf(filepath.Join(folder, name)), folder: folder}
 			l.kustomizations[folder] = k
-			// If it does not parse, kustomize says why when it is built.
-			if spec := new(types.Kustomization); spec.Unmarshal(raw) == nil {
-				l.readReferences(k, spec)
+			if k.problem = Parse(k.name, raw).hazard; k.problem == nil {
+				k.problem = new(types.Kustomization).Unmarshal(raw)
+				// With a misspelt key it does not build, but it still tells which files are its own.
+				if spec := new(types.Kustomization); yaml.Unmarshal(raw, spec) == nil {
+					l.readReferences(k, spec)
+				}
 			}
 			return k
 		}
@@ -90,30 +96,30 @@ func (l *library) kustomization(folder string) *kustomization {
 	return nil
 }
 
+// covers says whether a kustomization was found in a folder or above it.
+func (l *library) covers(folder string) bool {
+	parent := filepath.Dir(folder)
+	return l.kustomizations[folder] != nil || parent != folder && l.covers(parent)
+}
+
+// isOfFlux is true of a file that has a kustomization's name, and holds Flux's kind of that name.
+func isOfFlux(path string) bool {
+	raw, _ := readRegular(path)
+	return fluxVersion.Match(raw)
+}
+
+var fluxVersion = regexp.MustCompile(`(?m)^apiVersion: *["']?kustomize\.toolkit\.fluxcd\.io/`)
+
 func (l *library) readReferences(k *kustomization, spec *types.Kustomization) {
 	spec.FixKustomization()
-	k.component, k.namespace = spec.Kind == types.ComponentKind, spec.Namespace
-	for _, chart := range spec.HelmCharts {
-		k.leaveOut(Plugin, "the Helm chart "+chart.Name+" is not rendered", "kustomize build --enable-helm")
-	}
-	spec.HelmCharts = nil
-	spec.Resources, spec.Generators, spec.Validators = k.keepLocal(spec.Resources), l.keepBuiltIn(k, spec.Generators), nil
-	harmless := len(k.leftOut)
-	spec.Components, spec.Transformers = k.keepLocal(spec.Components), l.keepBuiltIn(k, spec.Transformers)
-	k.altered = len(k.leftOut) > harmless
-	// Kustomize refuses a kustomization with nothing in it, and all its entries may have been left out.
-	spec.MetaData = &types.ObjectMeta{Name: "offline"}
-	k.offline, _ = json.Marshal(spec) // What was decoded from JSON always encodes.
-
+	k.spec, k.component, k.namespace = spec, spec.Kind == types.ComponentKind, spec.Namespace
+	l.takeOffline(k)
 	for _, entry := range slices.Concat(spec.Resources, spec.Components) {
 		if base := l.kustomization(k.resolve(entry)); base != nil {
 			k.bases = append(k.bases, base)
 		} else {
 			k.resources = k.appendFile(k.resources, entry)
 		}
-	}
-	for _, patch := range spec.PatchesStrategicMerge { //nolint:staticcheck // Users still write it.
-		k.patches = k.appendFile(k.patches, string(patch))
 	}
 	for _, patch := range slices.Concat(spec.Patches, spec.PatchesJson6902) { //nolint:staticcheck // Users still write it.
 		k.patches = k.appendFile(k.patches, patch.Path)
@@ -132,44 +138,6 @@ func (k *kustomization) appendFile(files []string, entry string) []string {
 		return append(files, k.resolve(entry))
 	}
 	return files
-}
-
-func (k *kustomization) leaveOut(reason Reason, message, renderer string) {
-	k.leftOut = append(k.leftOut, LeftOut{Reason: reason, Message: message, Command: renderer})
-}
-
-var remoteEntry = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+]*://|[\w-]+@|[\w.-]+\.(com|org|io)[/:])`)
-
-// keepLocal leaves out the entries that are URLs. It begins the others with ./, so kustomize cannot take one for a
-// Git repository and clone it.
-func (k *kustomization) keepLocal(entries []string) (kept []string) {
-	for _, entry := range entries {
-		if _, err := os.Stat(k.resolve(entry)); err != nil && remoteEntry.MatchString(entry) {
-			k.leaveOut(Remote, entry+" is remote, and is not fetched", "kustomize build")
-		} else if filepath.IsAbs(entry) || strings.HasPrefix(entry, "./") || strings.HasPrefix(entry, "../") {
-			kept = append(kept, entry)
-		} else {
-			kept = append(kept, "./"+entry)
-		}
-	}
-	return kept
-}
-
-// keepBuiltIn leaves out the generators or transformers that are plugins. An entry is a path, or the configuration itself.
-func (l *library) keepBuiltIn(k *kustomization, entries []string) (kept []string) {
-	for _, entry := range entries {
-		// The comment keeps an inline configuration from being taken for a URL.
-		config, local := Parse("", []byte(entry)), []string{"#\n" + entry}
-		if len(config.Objects) == 0 {
-			config, local = l.file(k.resolve(entry)), k.keepLocal([]string{entry})
-		}
-		if i := slices.IndexFunc(config.Objects, func(o *Object) bool { return o.APIVersion != konfig.BuiltinPluginApiVersion }); i >= 0 {
-			k.leaveOut(Plugin, "the plugin "+config.Objects[i].Kind+" is not run", "kustomize build --enable-alpha-plugins")
-		} else {
-			kept = append(kept, local...)
-		}
-	}
-	return kept
 }
 
 // family lists a kustomization's bases and components at any depth, in the order in which they apply, and then itself.

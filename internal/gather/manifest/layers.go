@@ -69,15 +69,8 @@ func items(list []byte) (all [][]byte) {
 
 // Value is the JSON at a path of keys and indexes, or nil if there is none.
 func (o *Object) Value(path ...string) []byte {
-	value := o.JSON
-	for _, step := range path {
-		if index, err := strconv.Atoi(step); err != nil || len(value) == 0 || value[0] != '[' {
-			value = member(value, step)
-		} else if all := items(value); index >= 0 && index < len(all) {
-			value = all[index]
-		} else {
-			return nil
-		}
+	if at, found := locate(o.JSON, path); found {
+		return o.JSON[at.start:at.end]
 	}
-	return value
+	return nil
 }

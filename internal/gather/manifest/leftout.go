@@ -3,8 +3,11 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -19,8 +22,21 @@ type LeftOut struct {
 	Message string `json:"message"`
 	// Command renders what was left out and checks it, if there is such a command.
 	Command string `json:"command,omitempty"`
+	// Fails says that something which opted in, or may have, was not judged. InBaseline says that a baseline accepts that.
+	Fails      bool `json:"fails,omitempty"`
+	InBaseline bool `json:"inBaseline,omitempty"`
+	// Object is the kind and name of what is left out, if that is one object.
+	Object string `json:"object,omitempty"`
 	// Kinds is the kind of a broken object. For text that does not parse, it has those that the text names, with spaces between.
 	Kinds string `json:"-"`
+}
+
+func (l LeftOut) String() string {
+	line := Problem{Place: l.File, Line: l.Line, Message: l.Message}.Error()
+	if l.Command != "" {
+		line += "; to check all of it: " + l.Command
+	}
+	return line
 }
 
 // Reason is why something was left out.
@@ -39,69 +55,123 @@ const (
 	UnknownKind Reason = "unknown-kind"
 	Duplicate   Reason = "duplicate"
 	Annotation  Reason = "annotation"
+	Missing     Reason = "missing"
+	NotRendered Reason = "not-rendered"
+	Variable    Reason = "variable"
+	Policy      Reason = "policy"
+	Spared      Reason = "spared"
 )
+
+// ownKey matches one of graceguard's keys that is given a value, as YAML, JSON, a JSON patch and helm --set write that.
+// It also matches what does not count, with an empty group: a comment, and a mode that opts out.
+var ownKey = regexp.MustCompile(`(?m)(?:^|[ \t])#(?:[^\\\n]|\\[^n])*|graceguard\.io/mode["'\\]*: *["'\\]*disabled|` +
+	`(graceguard(?:\.io/[\w-]+["'\\]* *[:=]|\.io~1|\\+\.io/))`)
+
+// HoldsOwnKey says whether a text that cannot be judged sets one of graceguard's annotations or labels.
+func HoldsOwnKey(text []byte) bool {
+	return bytes.Contains(text, []byte("graceguard")) &&
+		slices.ContainsFunc(ownKey.FindAllSubmatch(text, -1), func(match [][]byte) bool { return match[1] != nil })
+}
+
+// LeftOut describes a field of an object.
+func (o *Object) LeftOut(reason Reason, message string, path ...string) LeftOut {
+	file, line := o.Place(path...)
+	return LeftOut{File: file, Line: line, Reason: reason, Message: message, Object: o.Kind + " " + cmp.Or(o.Metadata.Name, o.Metadata.GenerateName)}
+}
 
 // LeftOut describes a problem in a file that was only found in a folder, which does not end the run.
 func (p Problem) LeftOut() LeftOut {
-	left := LeftOut{File: p.Place, Line: p.Line, Reason: Broken, Message: p.Message}
+	left := LeftOut{Reason: Broken, Message: p.Message}
 	if p.Object != nil {
-		left.Kinds = p.Object.Kind
+		left = p.Object.LeftOut(Broken, p.Message)
+		left.Kinds, left.Fails = p.Object.Kind, HoldsOwnKey(p.Object.JSON)
 	}
-	if strings.Contains(p.Message, templateMessage) {
+	if left.File, left.Line = p.Place, p.Line; strings.Contains(p.Message, templateMessage) {
 		left.Reason, left.Message = Template, "this is an unrendered template; render it, and pipe the result to graceguard check -"
-		if chart := chartOf(p.Place); chart != "" {
-			left.Message, left.Command = "this is a template of a Helm chart", pipeToCheck("helm template", chart)
-		}
 	}
 	return left
 }
 
 // usable returns the objects of a file that was only found in a folder, and what it leaves out.
 func (f *File) usable() (objects []*Object, leftOut []LeftOut) {
-	if len(f.Objects) > 0 && len(f.Problems) == 0 {
-		return f.Objects, nil
+	if left, ofChart := f.partOfChart(); ofChart {
+		return nil, []LeftOut{left}
 	}
-	if bytes.Contains(f.Raw, []byte("{{")) && chartOf(f.Name) != "" {
-		return nil, []LeftOut{Problem{Place: f.Name, Message: templateMessage}.LeftOut()}
-	}
-	if len(f.Problems) == 0 || f.Raw != nil && !f.resemblesManifest() {
+	if len(f.Objects) == 0 && (len(f.Problems) == 0 || f.Raw != nil && !f.resemblesManifest()) {
 		if len(f.Problems)+len(f.strays) == 0 {
 			return nil, nil
 		}
-		return nil, []LeftOut{notManifest(f.Name)}
+		left := LeftOut{File: f.Name, Reason: NotManifest, Message: "this file holds no Kubernetes object"}
+		if strings.Contains(filepath.ToSlash(f.Name), "values") && HoldsOwnKey(f.Text) {
+			left.Reason, left.Fails, left.Message = Template, true, "these values are for a Helm chart"
+			left.Command = "helm template CHART --values " + Quote(f.Name) + " | graceguard check -"
+		}
+		return nil, []LeftOut{left}
 	}
-	unparsed := strings.Join(f.unparsedKinds(), " ")
-	for _, err := range f.Problems {
-		for _, problem := range Problems(err) {
-			left := problem.LeftOut()
-			left.Kinds = cmp.Or(left.Kinds, unparsed)
-			// A template's conditions and loops may span documents, so those that parse cannot be trusted either.
-			if left.Reason == Template {
-				return nil, []LeftOut{left}
+	for _, problem := range Problems(errors.Join(f.Problems...)) {
+		left := problem.LeftOut()
+		if problem.Line == 0 {
+			left.Fails = true // Anything may be in what could not be read.
+		} else if problem.Object == nil {
+			document := f.documentAt(problem.Line)
+			// Text without a kind is most likely a piece of another document.
+			if kindsIn(document) == "" && left.Reason == Broken {
+				document = f.Text
 			}
-			leftOut = append(leftOut, left)
+			left.Kinds, left.Fails = kindsIn(document), HoldsOwnKey(document)
 		}
+		leftOut = append(leftOut, left)
 	}
-	for _, object := range f.Objects {
-		if !object.broken {
-			objects = append(objects, object)
-		}
-	}
-	return objects, leftOut
+	return slices.DeleteFunc(slices.Clone(f.Objects), func(object *Object) bool { return object.broken }), leftOut
 }
 
-func notManifest(name string) LeftOut {
-	return LeftOut{File: name, Reason: NotManifest, Message: "this file holds no Kubernetes object"}
+// kindLine also matches a comment, with an empty kind, so that a kind in it does not count.
+var kindLine = regexp.MustCompile(`(?m)(?:^|[ \t])#.*|(^)?\bkind["']?\s*:\s*["']?(\w+)`)
+
+// kindsIn lists the kinds that a text names at its top level or, if there is none, anywhere.
+func kindsIn(text []byte) string {
+	var top, nested []string
+	for _, match := range kindLine.FindAllSubmatch(text, -1) {
+		if match[1] != nil {
+			top = append(top, string(match[2]))
+		} else if match[2] != nil {
+			nested = append(nested, string(match[2]))
+		}
+	}
+	return cmp.Or(strings.Join(top, " "), strings.Join(nested, " "))
+}
+
+// partOfChart describes a Helm chart's Chart.yaml, values or template. A template's conditions and loops may
+// span documents, so those that parse cannot be trusted either.
+func (f *File) partOfChart() (LeftOut, bool) {
+	chart := ""
+	if bytes.Contains(f.Text, []byte("{{")) && len(f.Problems)+len(f.strays) > 0 || filepath.Ext(f.Name) == helpersExtension {
+		chart = chartOf(f.Name)
+	}
+	if chart == "" && len(f.Objects) == 0 && len(f.strays) > 0 && isChart(filepath.Dir(f.Name)) {
+		chart = filepath.Dir(f.Name)
+	}
+	if chart == "" {
+		return LeftOut{}, false
+	}
+	return LeftOut{
+		File: f.Name, Reason: Template, Message: "this is a part of a Helm chart", Command: pipeToCheck("helm template", chart), Fails: HoldsOwnKey(f.Text),
+	}, true
+}
+
+// helpersExtension is that of the files in which a chart defines what its templates share, such as annotations.
+const helpersExtension = ".tpl"
+
+func isChart(folder string) bool {
+	_, err := os.Stat(filepath.Join(folder, "Chart.yaml"))
+	return err == nil
 }
 
 // chartOf returns the folder of the Helm chart that has a file among its templates, or "".
 func chartOf(path string) string {
 	absolute, _ := filepath.Abs(path)
 	for ; absolute != filepath.Dir(absolute); absolute, path = filepath.Dir(absolute), filepath.Join(path, "..") {
-		if filepath.Base(absolute) != "templates" {
-			continue
-		}
-		if _, err := os.Stat(filepath.Join(path, "..", "Chart.yaml")); err == nil {
+		if filepath.Base(absolute) == "templates" && isChart(filepath.Join(path, "..")) {
 			return filepath.Join(path, "..")
 		}
 	}
@@ -113,6 +183,11 @@ func pipeToCheck(renderer, folder string) string {
 	if filepath.IsLocal(folder) && folder != "." {
 		folder = "./" + folder
 	}
-	quoted, _ := syntax.Quote(folder, syntax.LangBash) // Only a NUL fails, and no path has one.
-	return renderer + " " + quoted + " | graceguard check -"
+	return renderer + " " + Quote(folder) + " | graceguard check -"
+}
+
+// Quote makes a text one word of a shell command.
+func Quote(word string) string {
+	quoted, _ := syntax.Quote(word, syntax.LangBash) // Only a NUL fails, and no path or name has one.
+	return quoted
 }

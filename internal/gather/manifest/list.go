@@ -70,7 +70,7 @@ func (p *parser) readYAMLList(at span) bool {
 		sequence, encoded, found := p.parseYAML(item)
 		if found != nil {
 			faulty.Store(true)
-			p.problem(found.offset, "%s", found.message)
+			p.fail(found)
 			return
 		}
 		i := 0
@@ -80,7 +80,7 @@ func (p *parser) readYAMLList(at span) bool {
 		}
 	})
 	// An item may fail only because it was cut from the others, as when it uses another's anchor.
-	if faulty.Load() && (at.end-at.start <= maxSearchedBytes || anchorDefinition.Match(text[at.start:at.end])) {
+	if faulty.Load() && (at.end-at.start <= largeBytes || anchorDefinition.Match(text[at.start:at.end])) {
 		return false
 	}
 	p.take(trial)
@@ -90,6 +90,9 @@ func (p *parser) readYAMLList(at span) bool {
 
 // listType reads a document whose items were replaced by an empty list.
 func listType(head []byte) (list metav1.TypeMeta, isList bool) {
+	if len(head) > largeBytes {
+		return list, false
+	}
 	document, err := parseYAML(head)
 	if err != nil || len(document.Content) == 0 || len(document.Content[0].Content)%2 != 0 {
 		return list, false

@@ -103,6 +103,8 @@ func TestProblemsNameTheirLine(t *testing.T) {
 		"alias bomb":          {aliasBomb("[]") + "---\n" + aliasBomb("[]"), []string{"f:12: aliases expand to more than the limit of 16 MiB"}},
 		"bomb of long text":   {aliasBomb(strings.Repeat("x", 1<<20)), []string{"f:7: aliases expand"}},
 		"alias cycle":         {pod + "a: &a [*a]\n", []string{"f:5: the anchor a contains itself"}},
+		"30 MB in flow style": {pod + "a: [" + strings.Repeat("1,", 15_000_000) + "1]", []string{"f:1: this document has more than the limit of 500000 values"}},
+		"the same in JSON":    {`{"a": [` + strings.Repeat("1,", maxValues) + "1]}", []string{"f:1: this document has more than the limit"}},
 		"deep nesting":        {pod + "a: " + strings.Repeat("[", 20000), []string{"f:5: invalid YAML: exceeded max depth"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -27,7 +27,11 @@ type Object struct {
 	Kustomizations []string
 	// Excluded says that its source file matches --exclude, and that it is here only because a kustomization uses it.
 	Excluded bool
+	// Substitutions lists the variables among graceguard's values, and those that Decode has found in place of a number.
+	Substitutions []Substitution
 
+	// filled is JSON without those variables, if there are any.
+	filled []byte
 	// broken says that the object's metadata is among its file's Problems.
 	broken bool
 }

@@ -29,11 +29,14 @@ type Input struct {
 	library *library
 }
 
-// Scope is a set of objects that are applied together: the result of one kustomization, or the loose files.
+// Scope is a set of objects that are applied together: the result of one kustomization, the loose files,
+// or a file beside a kustomization that does not list it.
 type Scope struct {
-	// Kustomization is its folder, and empty for the loose files.
+	// Kustomization is its folder, and empty for files.
 	Kustomization string
-	Objects       []*Object
+	// Unlisted says that it is a file beside a kustomization.
+	Unlisted bool
+	Objects  []*Object
 	// Namespace is set for a kustomization that names one but could not be built. It applies to objects without their own.
 	Namespace string
 	// Base says that another kustomization includes this one. Only WithBases adds such scopes.
@@ -41,6 +44,7 @@ type Scope struct {
 	// Doubt says why Objects may differ from what kustomize itself would give, if they may.
 	Doubt string
 	// Uses has the names of the resource and patch files that the kustomization and its bases refer to.
+	// It is nil if the kustomization cannot be parsed.
 	Uses map[string]bool
 
 	kustomization *kustomization
@@ -59,7 +63,7 @@ func Read(paths []string, stdin io.Reader, exclude ...string) (*Input, error) {
 		if entry := walked.files[i]; entry.resolved == StdinName {
 			raw, err := readAll(stdin, 0)
 			files[i] = parseFound(entry, raw, err)
-		} else if _, err := os.Stat(entry.name); err != nil || !isKustomization(entry.name) {
+		} else if _, err := os.Stat(entry.name); err != nil || !isKustomization(entry.name) || isOfFlux(entry.name) {
 			raw, err := readFile(entry.name)
 			files[i] = parseFound(entry, raw, err)
 		}
@@ -101,19 +105,27 @@ func InputOf(files ...*File) *Input {
 	return in
 }
 
-// addLoose makes the first scope, from the files that no kustomization uses.
+// addLoose adds the files that no kustomization uses.
 func (in *Input) addLoose() {
 	used := map[string]bool{}
 	for _, scope := range in.Scopes {
 		maps.Copy(used, scope.Uses)
 	}
-	loose := &Scope{}
+	in.Scopes = slices.Insert(in.Scopes, 0, &Scope{})
 	for _, file := range in.Files {
-		if !used[file.Name] {
-			in.addFile(loose, file)
+		if used[file.Name] {
+			continue
 		}
+		scope := in.Scopes[0]
+		if file.Optional && len(in.library.kustomizations) > 0 {
+			folder := realPath(filepath.Dir(file.Name))
+			if file.Unlisted = in.library.covers(folder); in.library.kustomizations[folder] != nil {
+				scope = &Scope{Unlisted: true}
+				in.Scopes = append(in.Scopes, scope)
+			}
+		}
+		in.addFile(scope, file)
 	}
-	in.Scopes = slices.Insert(in.Scopes, 0, loose)
 }
 
 func (in *Input) addFile(scope *Scope, file *File) {
@@ -147,7 +159,7 @@ func (in *Input) With(replacements map[*File]*File) *Input {
 	replaced := map[*Object]*Object{}
 	for i, file := range in.Files {
 		if replacement := replacements[file]; replacement != nil {
-			next.Files[i], replacement.Optional = replacement, file.Optional
+			next.Files[i], replacement.Optional, replacement.Unlisted = replacement, file.Optional, file.Unlisted
 			for index, object := range file.Objects {
 				replaced[object] = replacement.Objects[index]
 			}
@@ -176,7 +188,7 @@ func parseFound(entry found, raw []byte, err error) (file *File) {
 	case err != nil:
 		file = &File{Name: entry.name, Problems: []error{Problem{Place: entry.name, Message: withoutPath(err).Error()}}}
 	// A repository may hold large data files, which are not worth parsing. The zero bytes are those of UTF-16.
-	case !entry.named && len(raw) > maxSearchedBytes && !bytes.Contains(raw, []byte("apiVersion")) && !bytes.Contains(raw, []byte{0}):
+	case !entry.named && len(raw) > largeBytes && !bytes.Contains(raw, []byte("apiVersion")) && !bytes.Contains(raw, []byte{0}):
 		file = &File{Name: entry.name, strays: []int{0}}
 	default:
 		file = Parse(entry.name, raw)

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
 // inFolder makes a new working folder with these files. A text that begins with -> is the target of a link.
@@ -78,7 +80,7 @@ func TestWhatArgumentsLeadTo(t *testing.T) {
 			want: []string{
 				"my chart/templates/a/b.yaml:0 template helm template './my chart' | graceguard check -",
 				"my chart/templates/include.yaml:0 template helm template './my chart' | graceguard check -",
-				"my chart/templates/plain.yaml:1 a", "templates/t.yaml:9 template",
+				"my chart/templates/plain.yaml:1 a", "templates/t.yaml:1 a", "templates/t.yaml:9 template",
 			},
 		},
 		"links": {
@@ -123,6 +125,33 @@ func TestWhatArgumentsLeadTo(t *testing.T) {
 			files: map[string]string{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": aliasBomb("[]")},
 			want:  []string{"a.yaml:12 broken", "kustomization.yaml:0 not-built kustomize build . | graceguard check -"},
 		},
+		"an anchor that contains itself, wherever kustomize would parse it": {
+			files: map[string]string{
+				"a/kustomization.yaml": "resources: [../loop.txt]", "b/kustomization.yaml": "transformers: [../loop.txt]",
+				"c/kustomization.yaml": "patches: [{patch: '{kind: Pod, metadata: &m {labels: *m}}'}]", "loop.txt": head + "metadata: &m {name: a, labels: *m}",
+			},
+			want: []string{
+				"a/kustomization.yaml:0 not-built kustomize build ./a | graceguard check -", "b/kustomization.yaml:0 not-built kustomize build ./b | graceguard check -",
+				"c/kustomization.yaml:0 not-built kustomize build ./c | graceguard check -", "loop.txt:3 broken",
+			},
+		},
+		"edits of what is remote": {
+			files: map[string]string{
+				"kustomization.yaml": `resources: [https://git.example.com/queue, a.yaml]
+patchesStrategicMerge: [both.yaml, '{apiVersion: v1, kind: Pod, metadata: {name: c}}']
+patches: [{path: b.yaml}, {path: ops.yaml, target: {name: d}}, {path: b.yaml, target: {name: a}}]
+configMapGenerator: [{name: remote, behavior: merge, literals: [a=b]}]
+secretGenerator: [{name: s, envs: [.env], files: [script.lua], options: {disableNameSuffixHash: true}}]
+replicas: [{name: queue, count: 2}]
+replacements: [{source: {name: queue}, targets: [{select: {name: a}}]}]`,
+				"a.yaml": pod, "b.yaml": other, "both.yaml": other + "---\n" + pod, "ops.yaml": "- {op: remove, path: /spec}", "script.lua": "--- a comment",
+			},
+			want: []string{
+				"a.yaml:1 a .", "b.yaml:0 patch kustomize build . | graceguard check -", "both.yaml:0 patch kustomize build . | graceguard check -",
+				"kustomization.yaml:0 missing kustomize build . | graceguard check -", "kustomization.yaml:0 patch kustomize build . | graceguard check -",
+				"kustomization.yaml:0 remote kustomize build . | graceguard check -", "kustomization.yaml:1 s .", "ops.yaml:0 patch kustomize build . | graceguard check -",
+			},
+		},
 		"plugins": {
 			files: map[string]string{
 				"kustomization.yaml": "resources: [a.yaml]\ngenerators: [secrets.txt]\nhelmCharts: [{name: redis}]\n" +
@@ -157,16 +186,50 @@ func TestABuildFetchesNothing(t *testing.T) {
 	defer server.Close()
 	for entry, want := range map[string]Reason{
 		"bases: [URL/a.yaml]": Remote, "bases: [URL/org/repo//base?ref=v1]": Remote, "components: [URL/org/repo.git]": Remote,
-		"transformers: [URL/org/repo]": Remote, "patches: [{path: URL/p.yaml}]": NotBuilt, "openapi: {path: URL/s.json}": NotBuilt,
-		"configMapGenerator: [{name: c, files: [k=URL/f]}]":                                                      NotBuilt,
+		"transformers: [URL/org/repo]": Remote, "patches: [{path: URL/p.yaml}]": Remote, "openapi: {path: URL/s.json}": Remote,
+		"configMapGenerator: [{name: c, files: [k=URL/f]}]": Remote, "secretGenerator: [{name: c, env: URL/f}]": Remote,
+		"patchesStrategicMerge: [URL/p.yaml]": Remote, "patchesJson6902: [{path: URL/p.yaml}]": Remote, "replacements: [{path: URL/r.yaml}]": Remote,
+		"crds: [URL/c.json]": Remote, "configurations: [URL/c.yaml]": Remote, "generators: [URL/g.yaml]": Remote,
+		"generators: [generator.yaml]": NotBuilt, "generators: [listed]": NotBuilt, "transformers: [patched]": Plugin,
 		"transformers: ['{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: URL/p.yaml}']": NotBuilt,
 	} {
 		entry = strings.ReplaceAll(strings.ReplaceAll(entry, "?", "%3F"), "URL", server.URL)
-		inFolder(t, map[string]string{"kustomization.yaml": "resources: [a.yaml]\n" + entry, "a.yaml": pod})
-		in, err := Read([]string{"."}, nil)
-		if err != nil || len(in.Objects()) != 1 || len(in.LeftOut) != 1 || in.LeftOut[0].Reason != want || requests.Load() > 0 {
+		inFolder(t, map[string]string{
+			"kustomization.yaml": "resources: [a.yaml]\n" + entry, "a.yaml": pod,
+			"generator.yaml":             "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: g}, Files: ['k=" + server.URL + "']}",
+			"listed/kustomization.yaml":  "resources: [../generator.yaml]",
+			"patched/p.yaml":             "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}}",
+			"patched/kustomization.yaml": "resources: [p.yaml]\npatches: [{target: {name: p}, patch: '- {op: add, path: /path, value: \"" + server.URL + "\"}'}]",
+		})
+		in, err := Read([]string{"."}, nil, "generator.yaml", "listed", "patched")
+		if err != nil || len(in.Objects()) == 0 || len(in.LeftOut) != 1 || in.LeftOut[0].Reason != want || requests.Load() > 0 {
 			t.Errorf("%s: got %v and %+v, after %d requests", entry, err, in.LeftOut, requests.Load())
 		}
+	}
+}
+
+func TestDeprecatedFieldsBuildAsInKustomize(t *testing.T) {
+	named := func(name string) string { return strings.Replace(pod, "name: a", "name: "+name, 1) }
+	inFolder(t, map[string]string{
+		"a.yaml": pod + "spec: {hostname: a}\n---\n" + named("b") + "---\n" + named("c"),
+		"p.yaml": pod + "spec: {hostname: early}\n---\n" + named("b") + "$patch: delete\n---\n" + named("c") + "$patch: delete\n",
+		"kustomization.yaml": `resources: [a.yaml]
+namespace: shop
+namePrefix: x-
+commonLabels: {team: a}
+patches: [{patch: '{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {hostname: late}}'}]
+patchesStrategicMerge: [p.yaml]
+patchesJson6902: [{target: {version: v1, kind: Pod, name: x-a, namespace: shop}, patch: '- {op: add, path: /metadata/labels/json, value: b}'}]
+replacements: [{source: {kind: Pod, fieldPath: metadata.labels.json}, targets: [{select: {kind: Pod}, fieldPaths: [metadata.labels.team]}]}]`,
+	})
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, _ := built.Resources()[0].MarshalJSON()
+	in, err := Read([]string{"."}, nil)
+	if err != nil || len(in.Objects()) != 1 || string(in.Objects()[0].JSON) != string(want) {
+		t.Errorf("got %v, %v and %q, want %s", err, in.LeftOut, describeInput(in), want)
 	}
 }
 

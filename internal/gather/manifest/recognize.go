@@ -55,6 +55,7 @@ func (p *parser) addObject(node *Node, encoded []byte, implied metav1.TypeMeta) 
 	}
 	object.dropUnread(node)
 	object.Node = pack(node)
+	object.fillOwnValues()
 	for _, err := range []error{
 		object.Decode(&object.Metadata, "metadata"),
 		cmp.Or(
@@ -106,18 +107,7 @@ func (o *Object) drop(root *Node, path ...string) {
 		return
 	}
 	node.Children = nil
-	value := span{0, len(o.JSON)}
-	for _, key := range path {
-		parent := value
-		for name, at := range entries(o.JSON[parent.start:parent.end]) {
-			if name == key {
-				value = span{parent.start + at.start, parent.start + at.end}
-				break
-			}
-		}
-		if value == parent {
-			return
-		}
+	if at, found := locate(o.JSON, path); found {
+		o.JSON = slices.Concat(o.JSON[:at.start], []byte("null"), o.JSON[at.end:])
 	}
-	o.JSON = slices.Concat(o.JSON[:value.start], []byte("null"), o.JSON[value.end:])
 }

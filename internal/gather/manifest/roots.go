@@ -10,6 +10,7 @@ import (
 // then roots themselves. The error is about kustomizations that were named outright.
 func (in *Input) buildRoots(pending []*kustomization) error {
 	var problems []error
+	finished := map[*kustomization]bool{}
 	for len(pending) > 0 {
 		included := map[*kustomization]bool{}
 		for _, k := range pending {
@@ -26,8 +27,11 @@ func (in *Input) buildRoots(pending []*kustomization) error {
 			if err := in.addBuilt(root, false); err != nil {
 				problems, done = append(problems, in.addUnbuilt(root, err)), []*kustomization{root}
 			}
-			pending = slices.DeleteFunc(pending, func(k *kustomization) bool { return slices.Contains(done, k) })
+			for _, k := range done {
+				finished[k] = true
+			}
 		}
+		pending = slices.DeleteFunc(pending, func(k *kustomization) bool { return finished[k] })
 	}
 	return errors.Join(problems...)
 }
@@ -60,6 +64,9 @@ func (in *Input) addBuilt(root *kustomization, base bool) error {
 	}
 	scope := in.newScope(root)
 	scope.Objects, scope.Base, scope.kustomization = objects, base, root
+	if slices.ContainsFunc(leftOut, func(left LeftOut) bool { return left.Message == replacementsLeftOut }) {
+		scope.Doubt = "has replacements that were not applied"
+	}
 	in.Scopes, in.LeftOut = append(in.Scopes, scope), append(in.LeftOut, leftOut...)
 	return nil
 }
@@ -88,7 +95,7 @@ func (in *Input) addUnbuilt(root *kustomization, cause error) error {
 		return Problem{Place: root.name, Message: "this kustomization does not build: " + cause.Error()}
 	}
 	in.LeftOut = append(in.LeftOut, LeftOut{
-		File: root.name, Reason: NotBuilt, Command: pipeToCheck("kustomize build", scope.Kustomization),
+		File: root.name, Reason: NotBuilt, Fails: true, Command: pipeToCheck(kustomizeBuild, scope.Kustomization),
 		Message: "this kustomization does not build here, so its resources are judged as written: " + cause.Error(),
 	})
 	return nil
@@ -102,12 +109,17 @@ func (in *Input) newScope(root *kustomization) *Scope {
 			scope.Uses[in.library.file(resolved).Name] = true
 		}
 		for _, left := range member.leftOut {
+			// These annotations would opt in the workloads of a remote entry or a chart too.
+			left.Fails = left.Fails || left.Reason != Missing && root.spec != nil && HoldsOwnKey(encode(root.spec.CommonAnnotations))
 			left.File, left.Command = member.name, pipeToCheck(left.Command, filepath.Dir(member.name))
 			in.LeftOut = append(in.LeftOut, left)
 		}
 		if member.altered {
-			scope.Doubt = "has a remote component or a plugin that was not applied"
+			scope.Doubt = "has a remote entry or a plugin that was not applied"
 		}
+	}
+	if root.spec == nil {
+		scope.Uses = nil
 	}
 	return scope
 }

@@ -18,7 +18,7 @@ func templateFault(offset int) *fault {
 // findTemplateAction returns the offset of the {{ }} action that keeps a document from parsing. Braces inside a string or a
 // comment do not count. An action is the culprit if the text before its braces parses, and the text with them does not.
 func findTemplateAction(text []byte) (int, bool) {
-	text = text[:min(len(text), maxSearchedBytes)]
+	text = text[:min(len(text), largeBytes)]
 	for _, match := range bareAction.FindAllIndex(text, maxActionTries) {
 		braces := match[1] - len("{{")
 		if syntaxError(text[:braces]) == nil && syntaxError(text[:match[1]]) != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -86,12 +87,12 @@ func (w *walker) walkFolder(folder string) {
 	w.visited[resolved] = true
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		w.leftOut = append(w.leftOut, LeftOut{File: folder, Reason: Broken, Message: withoutPath(err).Error()})
+		w.leftOut = append(w.leftOut, LeftOut{File: folder, Reason: Broken, Fails: true, Message: withoutPath(err).Error()})
 	}
 	for _, entry := range entries {
 		name, mode := entry.Name(), entry.Type()
 		file := found{name: filepath.Join(folder, name), resolved: filepath.Join(resolved, name)}
-		if strings.HasPrefix(name, ".") || name == "node_modules" || w.excludes(file.name) {
+		if name == ".git" || name == "node_modules" || w.excludes(file.name) || name[0] == '.' && !mode.IsRegular() && gitIgnores(folder, name) {
 			continue
 		}
 		if mode&fs.ModeSymlink != 0 {
@@ -109,7 +110,7 @@ func (w *walker) walkFolder(folder string) {
 		switch {
 		case mode.IsDir():
 			w.walkFolder(file.name)
-		case !isKustomization(name) && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case !mayHoldObjects(file.name):
 		case !mode.IsRegular():
 			w.leftOut = append(w.leftOut, LeftOut{File: file.name, Reason: NotManifest, Message: "this is not a regular file"})
 		case isKustomization(name):
@@ -119,6 +120,18 @@ func (w *walker) walkFolder(folder string) {
 			w.add(file)
 		}
 	}
+}
+
+func mayHoldObjects(path string) bool {
+	extension := strings.ToLower(filepath.Ext(path))
+	return isKustomization(path) || slices.Contains([]string{".yaml", ".yml", ".json"}, extension) || extension == helpersExtension && chartOf(path) != ""
+}
+
+// gitIgnores is false without Git or outside a repository. The setting keeps a repository's config from running a program.
+func gitIgnores(folder, name string) bool {
+	ask := exec.Command("git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", "--", name)
+	ask.Dir = folder
+	return ask.Run() == nil
 }
 
 func (w *walker) excludes(path string) bool {

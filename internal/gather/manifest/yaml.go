@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -17,7 +18,8 @@ type outliner struct {
 	lineStarts  []int32
 	anchors     map[*yaml.Node]anchor
 	aliasBudget int
-	fault       *fault
+	// A fault ends the work. A template does not, since a fault may follow it.
+	fault, template *fault
 	// position continues from the last place that it looked up, so that one long line does not take quadratic time.
 	line, column, offset int
 }
@@ -65,9 +67,9 @@ func (o *outliner) outline(value *yaml.Node) (Node, int) {
 func (o *outliner) alias(value *yaml.Node, start int) (Node, int) {
 	target, complete := o.anchors[value.Alias]
 	if o.aliasBudget -= target.size; !complete {
-		o.fault = &fault{offset: o.base + start, message: fmt.Sprintf("the anchor %s contains itself", value.Value)}
+		o.fault = &fault{offset: o.base + start, hazard: true, message: fmt.Sprintf("the anchor %s contains itself", value.Value)}
 	} else if o.aliasBudget < 0 {
-		o.fault = &fault{offset: o.base + start, message: fmt.Sprintf("aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)}
+		o.fault = &fault{offset: o.base + start, hazard: true, message: fmt.Sprintf("aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)}
 	}
 	node := target.node
 	node.Alias = true
@@ -92,7 +94,7 @@ func (o *outliner) children(value *yaml.Node, node *Node) (size int) {
 		keyStart := o.position(key)
 		// YAML reads {{ x }} as a mapping whose key is a mapping.
 		if key.Kind == yaml.MappingNode && bytes.Contains(o.text[max(0, keyStart-1):min(len(o.text), keyStart+2)], []byte("{{")) {
-			o.fault = templateFault(o.base + keyStart)
+			o.template = cmp.Or(o.template, templateFault(o.base+keyStart))
 		}
 		_, keySize := o.outline(key)
 		entry, entrySize := o.outline(value.Content[i+1])

@@ -1,0 +1,112 @@
+package check
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"graceguard.io/graceguard/internal/gather/manifest"
+	"graceguard.io/graceguard/internal/spec/workload"
+)
+
+// renderers has the kinds whose controller makes workloads that are in no file, and the command that prints those.
+var renderers = map[schema.GroupKind]string{
+	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}: helmTemplate,
+	{Group: "helm.cattle.io", Kind: "HelmChart"}:           helmTemplate,
+	{Group: "argoproj.io", Kind: "Application"}:            argoManifests,
+	{Group: "argoproj.io", Kind: "ApplicationSet"}:         argoManifests,
+	fluxKustomization: "flux build kustomization NAME --path FOLDER",
+}
+
+const helmTemplate, argoManifests = "helm template CHART --values VALUES", "argocd app manifests NAME"
+
+var fluxKustomization = schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}
+
+// unjudged names an object that leads to pods which check cannot see, or whose keys are where they have no effect.
+func unjudged(object *manifest.Object) []manifest.LeftOut {
+	var left manifest.LeftOut
+	switch kind := object.GroupVersionKind().GroupKind(); {
+	case isWorkload(object), isNamespace(object):
+		return slips(object, nil, object.Metadata.Labels, object.Metadata.Annotations)
+	case kind == fluxKustomization && object.Value("spec", "patches") == nil && object.Value("spec", "components") == nil && !manifest.HoldsOwnKey(object.JSON):
+		return nil // It applies a folder as that is judged.
+	case renderers[kind] != "":
+		left = object.LeftOut(manifest.NotRendered, "what "+object.Kind+" "+object.Metadata.Name+" renders or patches is not judged; check --cluster judges the result")
+		left.Command = renderers[kind] + " | graceguard check -"
+	case hasPods(object):
+		left = object.LeftOut(manifest.UnknownKind, fmt.Sprintf(
+			"%s %s (%s) has a pod template, but graceguard does not know this kind and does not judge it; check --cluster judges its pods",
+			object.Kind, object.Metadata.Name, object.APIVersion))
+	default:
+		return nil
+	}
+	left.Fails = manifest.HoldsOwnKey(object.JSON)
+	return []manifest.LeftOut{left}
+}
+
+// unjudged says where a workload has tried to opt in, and is not judged for it.
+func (s *Subject) unjudged() []manifest.LeftOut {
+	switch pod := s.Input.Pod; {
+	case pod == nil && manifest.HoldsOwnKey(s.Object.JSON):
+		left := s.Object.LeftOut(manifest.Missing, s.identity().title()+" has opted in, but its pod template is not in the input", "spec", "workloadRef")
+		left.Fails = true
+		return []manifest.LeftOut{left}
+	case pod == nil, s.isPod():
+		return nil
+	default:
+		return slips(s.Holder, s.TemplatePath, pod.Labels, pod.Annotations)
+	}
+}
+
+// isFragment is true of a workload that lacks so much that it can only be a patch.
+func isFragment(object *manifest.Object) bool {
+	kind, _ := workload.Lookup(object.APIVersion, object.Kind)
+	if !isWorkload(object) || object.Value("spec", "selector") != nil || object.Value("spec", "workloadRef") != nil {
+		return false
+	}
+	var pod struct {
+		Metadata manifest.Metadata `json:"metadata"`
+		Spec     struct {
+			Containers []corev1.Container `json:"containers"`
+		} `json:"spec"`
+	}
+	if object.Decode(&pod, kind.TemplatePath...) != nil {
+		return false
+	}
+	needsLabels := kind.Kind != "" && !kind.Finishes
+	return len(pod.Spec.Containers) == 0 || needsLabels && pod.Metadata.Labels == nil ||
+		slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == "" })
+}
+
+func hasPods(object *manifest.Object) bool {
+	if !bytes.Contains(object.JSON, []byte(`"containers":[`)) {
+		return false
+	}
+	spec := object.Node.Root().Child("spec")
+	return spec != nil && (listsContainers(spec) || hasPodTemplate(spec, maxTemplateDepth))
+}
+
+// maxTemplateDepth is how far below an object's spec a pod template is looked for.
+const maxTemplateDepth = 6
+
+// hasPodTemplate goes by the key above a pod spec, so that a policy's pattern for containers does not count.
+func hasPodTemplate(node *manifest.Node, depth int) bool {
+	return depth > 0 && slices.ContainsFunc(node.Children, func(child manifest.Node) bool {
+		key, spec := strings.ToLower(child.Key), child.Child("spec")
+		if strings.Contains(key, "template") || strings.HasPrefix(key, "pod") {
+			if listsContainers(&child) || spec != nil && listsContainers(spec) {
+				return true
+			}
+		}
+		return hasPodTemplate(&child, depth-1)
+	})
+}
+
+func listsContainers(spec *manifest.Node) bool {
+	containers := spec.Child("containers")
+	return containers != nil && containers.Shape == manifest.Sequence && len(containers.Children) > 0
+}
