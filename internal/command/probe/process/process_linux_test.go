@@ -39,15 +39,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func skipWithoutNamespaces(t *testing.T, role Role) {
-	t.Helper()
-	p, err := Start([]string{"true"}, role, io.Discard)
-	if err != nil {
-		t.Skip(err)
-	}
-	p.Stop()
-}
-
 // marked lists the live processes that have mark in their environment.
 func marked(mark string) []procfs.Proc {
 	all, _ := procfs.AllProcs()
@@ -69,7 +60,6 @@ func TestNothingOutlivesTheCaller(t *testing.T) {
 	for _, role := range []Role{PID1, Child} {
 		for name, c := range ends {
 			t.Run(string(role)+"/"+name, func(t *testing.T) {
-				skipWithoutNamespaces(t, role)
 				mark, path := "MARK="+rand.Text(), filepath.Join(t.TempDir(), "gate")
 				check(t, syscall.Mkfifo(path, 0o600))
 				caller := exec.Command(os.Args[0], callerArgument, string(role), family+c.script)
@@ -95,7 +85,6 @@ func TestNothingOutlivesTheCaller(t *testing.T) {
 func TestOnlyAChildDiesOfAnUnhandledSignal(t *testing.T) {
 	for role, want := range map[Role]syscall.Signal{PID1: syscall.SIGKILL, Child: syscall.SIGTERM} {
 		t.Run(string(role), func(t *testing.T) {
-			skipWithoutNamespaces(t, role)
 			p, err := Start([]string{"sleep", "600"}, role, io.Discard)
 			check(t, err)
 			check(t, p.Signal(syscall.SIGTERM))
@@ -111,10 +100,6 @@ func TestPID1WithoutRoot(t *testing.T) {
 	user, as := os.Geteuid(), &syscall.SysProcAttr{}
 	if user == 0 {
 		user, as.Credential = nobody, &syscall.Credential{Uid: nobody, Gid: nobody}
-	}
-	allowed := exec.Command("unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc", "true")
-	if allowed.SysProcAttr = as; allowed.Run() != nil {
-		t.Skip("this system allows no user namespaces")
 	}
 	// The test binary's own folder is private.
 	dir, err := os.MkdirTemp("", "graceguard-")
@@ -140,7 +125,7 @@ func TestWithoutNamespaces(t *testing.T) {
 			`echo 0 >/proc/sys/user/max_pid_namespaces && echo limited && exec "$@"`, "-",
 			os.Args[0], callerArgument, string(role), `[ $$ = 1 ] || echo a child`).CombinedOutput()
 		if !strings.HasPrefix(string(got), "limited") {
-			t.Skipf("cannot forbid namespaces: %s", got)
+			t.Fatalf("cannot forbid namespaces: %s", got)
 		}
 		if !strings.Contains(string(got), want) {
 			t.Errorf("%s: got %q, want %q", role, got, want)
