@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,8 @@ func routes(stop context.Context, readyAt time.Time, logRequests bool) http.Hand
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, hostname) })
 	mux.HandleFunc("/slow", slow)
+	addSwitch(mux, "/live")
+	addSwitch(mux, "/ready")
 	mux.HandleFunc("/events", func(w http.ResponseWriter, r *http.Request) { events(stop, w, r) })
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -26,6 +29,20 @@ func routes(stop context.Context, readyAt time.Time, logRequests bool) http.Hand
 			slog.Info("request")
 		}
 		mux.ServeHTTP(w, r)
+	})
+}
+
+// addSwitch serves a path for a probe. It fails once PATH/off?for=0s has been asked, which answers like /slow.
+func addSwitch(mux *http.ServeMux, path string) {
+	var off atomic.Bool
+	mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+		if off.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+	mux.HandleFunc(path+"/off", func(w http.ResponseWriter, r *http.Request) {
+		off.Store(true)
+		slow(w, r)
 	})
 }
 
