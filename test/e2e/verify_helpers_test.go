@@ -52,7 +52,11 @@ type verifyRun struct {
 // newVerifyRun puts HAProxy in front of pods that are ready, and waits until they all answer.
 func newVerifyRun(t *testing.T, app *appsv1.Deployment, kind, path string, args ...string) *verifyRun {
 	t.Helper()
-	url := node.Balancer(t, app.Namespace, app.Name, verifyLag)
+	return verifyThrough(t, node.Balancer(t, app.Namespace, app.Name, verifyLag), app, kind, path, args...)
+}
+
+func verifyThrough(t *testing.T, url string, app *appsv1.Deployment, kind, path string, args ...string) *verifyRun {
+	t.Helper()
 	node.Eventually(t, "answers from every pod", func() error {
 		for range *app.Spec.Replicas {
 			response, err := http.Get(url)

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +29,7 @@ func TestVerifyRuntimes(t *testing.T) {
 		segments         string
 		cause            report.Cause
 	}{
-		{"Spring Boot graceful", spring, "SERVER_SHUTDOWN=graceful", allSegmentsPass, ""},
+		{"Spring Boot with the recipe", spring, "SHUTDOWN=drain", allSegmentsPass, ""},
 		{"Spring Boot immediate", spring, "SERVER_SHUTDOWN=immediate", "pass pass pass pass fail", report.DrainCut},
 		{"Fastify with a handler", fastify, "SHUTDOWN=drain", allSegmentsPass, ""},
 		{"Fastify without a handler", fastify, "SHUTDOWN=none", "pass pass fail fail pass", report.IgnoresSignal},
@@ -70,7 +71,7 @@ func springImage(t *testing.T) string {
 func fastifyImage(t *testing.T) string {
 	root := buildExample(t, "fastify")
 	program := mustRun(t, exec.Command("node", "--print", "process.execPath"))
-	mustRun(t, exec.Command("cp", "-rL", program, repo.Path("test", "services", "fastify"), root))
+	mustRun(t, exec.Command("cp", "-rL", program, repo.Path("test", "services", "fastify"), repo.Path("test", "services", "node"), root))
 	copyLibraries(t, root, program)
 	image := node.Image{Name: "localhost/fastify:1", Dir: root, Entrypoint: []string{"/" + filepath.Base(program), "/fastify/server.js"}}
 	node.LoadImage(t, image)
@@ -99,4 +100,31 @@ func mustRun(t *testing.T, cmd *exec.Cmd) string {
 	output, err := repo.Output(cmd)
 	expect.NoError(t, err)
 	return output
+}
+
+// TestVerifyRuntimesKeptAlive sends kept-alive requests through kube-proxy. The usual shutdown loses one only when it
+// wins a race, so those rows check the diagnosis of whatever was lost, and the recipes must lose nothing.
+func TestVerifyRuntimesKeptAlive(t *testing.T) {
+	for runtime, image := range map[string]string{"Fastify": fastifyImage(t), "Go": node.AppImage} {
+		for _, shutdown := range []string{"close", "drain"} {
+			t.Run(runtime+"/"+shutdown, func(t *testing.T) {
+				t.Parallel()
+				app := verifyApp(t, 10)
+				container := &app.Spec.Template.Spec.Containers[0]
+				container.Image, container.Env = image, []corev1.EnvVar{{Name: "SHUTDOWN", Value: shutdown}}
+				node.Deploy(t, app)
+				run := verifyThrough(t, serviceURL(t, app), app, "deployment", "/slow?ms=50", "--keep-alive", "--rate=300")
+				_ = run.Run() // The exit code depends on that race.
+				var result report.Report
+				expect.NoError(t, json.Unmarshal([]byte(run.stdout.String()), &result))
+				expect.NoError(t, result.WriteText(t.Output()))
+				switch {
+				case shutdown == "drain":
+					wantSegments(t, &result, allSegmentsPass)
+				case result.Load.Failed > 0:
+					wantDiagnosis(t, &result, report.Pinned)
+				}
+			})
+		}
+	}
 }

@@ -66,6 +66,16 @@ func TestVerifyAppIgnoresSIGTERM(t *testing.T) {
 	}
 }
 
+// The app never tells its clients to hang up, so their requests are surely cut when it is killed.
+func TestVerifyKeptAliveConnections(t *testing.T) {
+	t.Parallel()
+	app := verifyApp(t, verifyHold, "-on-signal=ignore")
+	app.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(verifyHold + 4))
+	node.Deploy(t, app)
+	result := verifyThrough(t, serviceURL(t, app), app, "deployment", "/slow?ms=300", "--keep-alive").report(t, 1)
+	wantDiagnosis(t, result, report.Pinned, "Leave the hold as it is", "runtimes.md#kept-alive-connections")
+}
+
 func TestVerifyNewPodNotReady(t *testing.T) {
 	t.Parallel()
 	app := verifyApp(t, 16, "-ready-after=15s")

@@ -36,7 +36,7 @@ func TestGuide(t *testing.T) {
 
 	// Both annotations are copied from the output, as a reader of the guide would copy them.
 	drain := run(`graceful(?s:.*)drain-p99: "([5-9]s)"`, graceguard,
-		"probe", "--url", "http://localhost:8080/slow?for=200ms", "--", repo.Path("bin", "test", "app", "app"), "-drain=4s")
+		"probe", "--url", "http://localhost:8080/slow?for=200ms", "--", repo.Path("bin", "test", "app", "app"), "-on-signal=drain", "-drain=4s")
 	run("deployment.apps/api (created)", "kubectl", "apply", "-f", repo.Path("examples", "guide.yaml"))
 	t.Cleanup(func() { node.Kubectl(t, "delete", "namespace", "shop", "--timeout=3m") })
 	node.AwaitRollout(t, api)

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -72,7 +73,7 @@ func Prepare(ctx context.Context, options Options) (*Verification, error) {
 			return nil, noWitness(&pods[0], err)
 		}
 	}
-	v.Pods = len(pods)
+	v.Pods, v.Load.ServiceIPs = len(pods), v.serviceIPs(ctx, &pods[0])
 	if v.live, err = gather.NewLive(v.Cluster, v.Config); err != nil {
 		return nil, err
 	}
@@ -105,6 +106,20 @@ func (v *Verification) restartablePods(ctx context.Context) (rollout.State, []co
 		err = fmt.Errorf("%s has no running pod", v.Workload)
 	}
 	return state, pods, err
+}
+
+// serviceIPs is empty if the Services cannot be read, which the notes on the declared numbers say.
+func (v *Verification) serviceIPs(ctx context.Context, pod *corev1.Pod) (ips []string) {
+	services, err := v.Client.CoreV1().Services(pod.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil
+	}
+	for _, service := range services.Items {
+		if len(service.Spec.Selector) > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+			ips = append(ips, service.Spec.ClusterIPs...)
+		}
+	}
+	return ips
 }
 
 func (v *Verification) declared(ctx context.Context, pod *corev1.Pod) policy.Result {

@@ -16,7 +16,9 @@ import (
 func (p *pod) saw(kind witness.Kind) bool { return p.Witness.Kind == kind }
 
 // refusedLate says that the pod refused connections that another pod could have taken.
-func (p *pod) refusedLate() bool { return p.saw(witness.LowerBound) && p.Witness.Refused > 0 }
+func (p *pod) refusedLate() bool {
+	return p.saw(witness.LowerBound) && p.Witness.Losses.Refused.Count > 0
+}
 
 // latest is the pod whose witness saw the latest request among the readings of a kind, or nil.
 func (t *trial) latest(kind witness.Kind) (latest *pod, count int) {
@@ -31,21 +33,13 @@ func (t *trial) latest(kind witness.Kind) (latest *pod, count int) {
 	return latest, count
 }
 
-// refused is how many refused connections the witnesses saw in all.
-func (t *trial) refused() (count int) {
-	for _, p := range t.pods {
-		count += p.Witness.Refused
-	}
-	return count
-}
-
 // witnessedDeregistration judges the deregistration by the pod's witness, if that has anything to say.
 func (p *pod) witnessedDeregistration() (verdict, bool) {
 	c, last := p.serving(), p.Witness.Delay
 	switch {
 	case p.refusedLate():
 		return judged(report.Fail, last, "measured: a pod refused %s, the last one %s after its termination began",
-			text.Count(p.Witness.Refused, "connection"), secs(last)), true
+			text.Count(p.Witness.Losses.Refused.Count, "connection"), secs(last)), true
 	case c.hold() == 0 && c.declared.Hold.Known: // A pod with no hold fails, however quick the proxy was this time.
 		return verdict{}, false
 	case p.saw(witness.Pinned):
@@ -56,20 +50,6 @@ func (p *pod) witnessedDeregistration() (verdict, bool) {
 		return verdict{}, false
 	default:
 		return judged(report.Pass, last, "measured: each pod got its last request within %s, while its app still listened; the hold is %s", secs(max(last, 100*time.Millisecond)), secs(c.hold())), true
-	}
-}
-
-func (t *trial) pinned([]placed) advice {
-	p, count := t.latest(witness.Pinned)
-	if p == nil {
-		return advice{}
-	}
-	return advice{
-		fmt.Sprintf("In %s, requests went on for up to %s over connections that were already open, and no connection was refused. "+
-			"A load balancer that works on connections, such as kube-proxy or an NLB, never moves an open one, so no hold outlasts them.",
-			text.Count(count, "pod"), secs(p.Witness.Delay)),
-		"Leave the hold as it is. Make the app end its connections gracefully on SIGTERM: answer with `Connection: close`, or send GOAWAY " +
-			"for HTTP/2 and gRPC. Let clients retry a request that meets a closing connection, or put a proxy in front that balances requests.",
 	}
 }
 
@@ -150,7 +130,7 @@ func (t *trial) recommend(p *pod, value time.Duration) *report.Delay {
 		out.Change += " Under strict, a workload cannot go below the delay of its namespace or ShutdownPolicy, so have that lowered too."
 	}
 	if hold != now && c.hasHook() && !p.Injected {
-		out.Change += " The hook is in your manifest, so change it there too, or remove it and let the webhook inject one."
+		out.Change += " The hook is in your manifest, so change it there too."
 	}
 	return out
 }
@@ -164,7 +144,10 @@ func (t *trial) reportWitness(p *pod) (*report.Witness, *report.Moment) {
 	if !t.Witnessed {
 		return nil, nil
 	}
-	out := &report.Witness{Result: string(p.Witness.Kind), Refused: p.Witness.Refused, Reason: string(p.Witness.Reason)}
+	losses := p.Witness.Losses
+	out := &report.Witness{
+		Result: string(p.Witness.Kind), Reason: string(p.Witness.Reason), Refused: losses.Refused.Count, Outcome: string(losses.Outcome), Lost: losses.Count(),
+	}
 	if p.saw(witness.Nothing) || p.Deleted.IsZero() {
 		return out, nil
 	}

@@ -12,6 +12,8 @@ import (
 	"graceguard.io/graceguard/policy"
 )
 
+var fortyRefused = witness.Losses{Outcome: witness.Lost, Refused: witness.Loss{Count: 40, Seen: true}}
+
 // witnessed gives the three old pods the readings, the last of them repeated.
 func witnessed(s scene, sendsLoad bool, readings ...witness.Reading) Evidence {
 	evidence := s.evidence()
@@ -29,7 +31,7 @@ func TestWitnesses(t *testing.T) {
 	sample := func(ms int) witness.Reading {
 		return witness.Reading{Kind: witness.Sample, Delay: time.Duration(ms) * time.Millisecond}
 	}
-	refused := witness.Reading{Kind: witness.LowerBound, Delay: 4900 * time.Millisecond, Refused: 40}
+	refused := witness.Reading{Kind: witness.LowerBound, Delay: 4900 * time.Millisecond, Losses: fortyRefused}
 	pinned := witness.Reading{Kind: witness.Pinned, Delay: 10 * time.Second}
 	quiet := witness.Reading{Kind: witness.Nothing, Reason: witness.TooLittleTraffic}
 	meshed := witness.Reading{Kind: witness.Nothing, Reason: witness.BehindProxy, Delay: 12 * time.Second}
@@ -85,7 +87,7 @@ func TestWitnesses(t *testing.T) {
 }
 
 func TestALowerBoundNeverShortensTheHold(t *testing.T) {
-	refused := witness.Reading{Kind: witness.LowerBound, Delay: 2 * time.Second, Refused: 40}
+	refused := witness.Reading{Kind: witness.LowerBound, Delay: 2 * time.Second, Losses: fortyRefused}
 	stoppedEarly := Judge(witnessed(scene{hook: sleep(35), lived: 0.1, grace: 60}, false, refused)).Delay
 	if stoppedEarly.Annotation != "" || stoppedEarly.HoldChange != nil || !strings.Contains(stoppedEarly.Change, "before its hold of 35s") {
 		t.Errorf("for an app that stopped during its hold, got %+v", stoppedEarly)
@@ -102,7 +104,7 @@ func TestALowerBoundNeverShortensTheHold(t *testing.T) {
 func TestAPodWithNoOtherToTakeOverIsNotToldToHoldLonger(t *testing.T) {
 	for traffic, s := range map[policy.Traffic]scene{policy.Sole: {lived: 0.1, grace: 30}, policy.Served: {hook: sleep(7), lived: 7.1, grace: 30}} {
 		s.change = failures(2+s.lived, 6+s.lived, atOnce)
-		evidence := witnessed(s, true, witness.Reading{Kind: witness.LowerBound, Delay: at(2 + s.lived).Sub(restart), Refused: 40})
+		evidence := witnessed(s, true, witness.Reading{Kind: witness.LowerBound, Delay: at(2 + s.lived).Sub(restart), Losses: fortyRefused})
 		evidence.OldPods, evidence.Outages = evidence.OldPods[:1], []rollout.Outage{{From: at(2), To: at(6 + s.lived)}}
 		evidence.OldPods[0].Policy.Traffic = traffic
 		got := Judge(evidence)
@@ -110,7 +112,7 @@ func TestAPodWithNoOtherToTakeOverIsNotToldToHoldLonger(t *testing.T) {
 			t.Errorf("%s: got %+v and %+v", traffic, got.Diagnoses, got.Delay)
 		}
 		evidence.Plan, evidence.Traffic = load.Plan{}, load.Record{}
-		if segments := Judge(evidence).Segments; !strings.Contains(segments[len(segments)-1].Detail, "refused 40 connections") {
+		if segments := Judge(evidence).Segments; !strings.Contains(segments[len(segments)-1].Detail, "lost 40 requests") {
 			t.Errorf("%s, with no load: got %+v", traffic, segments)
 		}
 	}

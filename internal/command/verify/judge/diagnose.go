@@ -9,8 +9,12 @@ import (
 	"graceguard.io/graceguard/internal/command/verify/report"
 	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/termination"
+	"graceguard.io/graceguard/internal/termination/witness"
 	"graceguard.io/graceguard/internal/text"
 )
+
+const finishRequests = "Make the app finish its requests on SIGTERM, and raise its own shutdown timeout above the slowest one. " +
+	"docs/runtimes.md has the recipe for each runtime, and `graceguard probe` tests it without a cluster."
 
 // advice holds the evidence for a fault and the change that fixes it. It is zero if the fault was not found.
 type advice struct{ evidence, change string }
@@ -43,7 +47,7 @@ func (t *trial) holdTooShort(failures []placed) advice {
 	p, lag := t.longestLag()
 	evidence := fmt.Sprintf("Requests still went to a pod %s after its deletion.", secs(lag))
 	if slices.ContainsFunc(t.pods, (*pod).refusedLate) {
-		evidence += fmt.Sprintf(" The witnesses saw %s.", text.Count(t.refused(), "refused connection"))
+		evidence += fmt.Sprintf(" The witnesses saw %s.", text.Count(t.lost(witness.Refused), "refused connection"))
 	} else if len(failures) == 0 {
 		i := slices.IndexFunc(t.pods, func(p *pod) bool {
 			return !p.Deleted.IsZero() && (p.grace() == 0 || preStop(p).status == report.Fail || t.deregistration(p).status == report.Fail)
@@ -87,6 +91,8 @@ func (t *trial) holdTooShort(failures []placed) advice {
 		change = fmt.Sprintf("The declared delay of %s is enough, but the old pods lacked its sleep of %s. If they were created before the delay was declared, run verify again. Otherwise, install the webhook or run `graceguard fix`.", secs(need), secs(sleep))
 	case t.Targets != nil && need == t.Targets.Delay:
 		change += " Or lower the group's deregistration_delay.timeout_seconds to just above the slowest request."
+	case !t.Witnessed && c.hold() > 0 && len(failures) > 0 && lag < c.hold()+slack:
+		change += " If a longer hold only moves the failures, a proxy keeps its connections to the pods open; --witness shows that."
 	}
 	return advice{evidence, change}
 }
@@ -103,7 +109,9 @@ func (c *container) mendHook(sleep time.Duration) string {
 }
 
 func (t *trial) drainCut(failures []placed) advice {
-	if len(failures) == 0 {
+	if cut := t.lost(witness.Cut); len(failures) == 0 && cut > 0 && t.graceTooShort() == (advice{}) {
+		return advice{fmt.Sprintf("The witnesses saw %s cut while unanswered.", text.Count(cut, "request")), finishRequests}
+	} else if len(failures) == 0 {
 		return t.graceTooShort()
 	}
 	longest := t.Traffic.P99
@@ -115,7 +123,7 @@ func (t *trial) drainCut(failures []placed) advice {
 	if !c.Killed {
 		return advice{
 			fmt.Sprintf("These requests were in flight when the app exited, about %s after SIGTERM. Requests take up to %s.", secs(c.drain()), secs(longest).Latency()),
-			"Make the app finish its requests on SIGTERM, and raise its own shutdown timeout above the slowest one. `graceguard probe` tests that without a cluster.",
+			finishRequests,
 		}
 	}
 	need := annotation.SecondAbove(max(longest, c.Idle))

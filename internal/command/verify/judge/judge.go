@@ -90,6 +90,7 @@ func Judge(evidence Evidence) *report.Report {
 		Pods: each(t.pods, t.reportPod), NewPods: each(t.NewPods, t.reportNewPod), Failures: each(t.failures, t.reportFailure),
 	}
 	out.MeasuredDelay, out.Delay = t.delay()
+	out.Losses = t.losses()
 	// With neither load nor a reading, a pass would prove nothing about the requests.
 	if !t.Plan.Sends() && t.sawNothing() && out.Unfinished == "" {
 		out.Unfinished = "no load was sent and the witnesses measured nothing; give --url"

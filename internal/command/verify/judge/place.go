@@ -41,9 +41,13 @@ func (t *trial) placeFailures() {
 		inRun := previous.cause != "" && failure.Sent.Sub(previous.Sent) <= gap
 		turnedAway := t.turnedAway(failure, previous, inRun, gap)
 		// A request that was sent just after a pod had stopped may hang on that pod, even if it is the first to fail.
-		mayHang := inRun || turnedAway.cause == report.HoldTooShort && failure.Sent.After(turnedAway.old.serving().signal.Add(-slack/2))
+		mayHang := !failure.Pinned && (inRun || turnedAway.cause == report.HoldTooShort && failure.Sent.After(turnedAway.old.serving().signal.Add(-slack/2)))
 		if cutter := t.cutBy(failure, usual, mayHang); cutter != nil {
 			t.failures = append(t.failures, placed{Failure: failure, cause: report.DrainCut, old: cutter})
+			continue
+		}
+		if closer := t.stoppingAt(failure.Ended); failure.Pinned && closer != nil {
+			t.failures = append(t.failures, placed{Failure: failure, cause: report.Pinned, old: closer})
 			continue
 		}
 		previous = turnedAway
@@ -61,11 +65,15 @@ func (t *trial) placeFailures() {
 	}
 }
 
-// heedWitness corrects the cause of a failure by what the witness in its pod saw. Which of several overlapping pods failed
+// heedWitness corrects the cause of a failure by its connection, and by what the witness in its pod saw. Which of several overlapping pods failed
 // a request is a guess, so onlyPinned says that some pods had pinned traffic and none had a hold that was too short.
 func (f *placed) heedWitness(onlyPinned bool) {
 	switch p := f.old; {
 	case p == nil:
+	case f.Pinned: // No hold moves an open connection.
+		if f.cause == report.HoldTooShort || f.Sent.After(p.serving().signal.Add(slack)) {
+			f.cause = report.Pinned
+		}
 	// With a hold that was long enough, the request would not have been in flight when the app stopped.
 	case p.saw(witness.LowerBound):
 		f.cause = report.HoldTooShort
@@ -123,6 +131,16 @@ func (t *trial) turnedAway(failure load.Failure, previous placed, inRun bool, ga
 	default:
 		return placed{Failure: failure, cause: report.Unexplained}
 	}
+}
+
+// stoppingAt is the last pod to be deleted of those that were between the end of their hold and their exit, or nil.
+func (t *trial) stoppingAt(at time.Time) *pod {
+	for _, p := range slices.Backward(t.pods) {
+		if c := p.serving(); !c.signal.IsZero() && at.After(c.holdEnd().Add(-slack/4)) && at.Before(t.orEnd(c.exitTo).Add(slack)) {
+			return p
+		}
+	}
+	return nil
 }
 
 // lastSignalled is the pod that most recently stopped taking requests.

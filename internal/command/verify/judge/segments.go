@@ -208,11 +208,11 @@ func grace(p *pod) verdict {
 
 func (t *trial) endToEnd() report.Segment {
 	segment := report.Segment{Name: report.EndToEnd, Status: report.Pass, Detail: "no 5xx, reset or time-out in " + text.Count(t.Traffic.Requests, "request")}
-	switch {
-	case !t.Plan.Sends() && t.refused() > 0:
-		segment.Status, segment.Detail = report.Fail, "no load was sent, but the pods refused "+text.Count(t.refused(), "connection")+" of the real traffic"
+	switch losses := t.losses(); {
+	case t.Traffic.Failed == 0 && losses != nil && losses.Requests > 0:
+		segment.Status, segment.Detail = report.Fail, "the pods lost "+text.Count(losses.Requests, "request")+" of the real traffic, or a proxy's retries hid that"
 	case !t.Plan.Sends():
-		segment.Status, segment.Detail = report.NotMeasured, "no load was sent, and a witness cannot see how a request ends"
+		segment.Status, segment.Detail = report.NotMeasured, "no load was sent, and a witness cannot see a 5xx"
 	case t.Traffic.Failed > 0:
 		segment.Status, segment.Detail = report.Fail, Errors(t.Traffic.Failures)
 	case t.Unfinished != "":

@@ -7,7 +7,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -23,11 +25,12 @@ type flags struct {
 	Rate        int
 	Timeout     time.Duration
 	KeepAlive   bool
+	ServiceIPs  []string
 }
 
 func (f flags) plan() (Plan, error) {
 	request, err := NewRequest(f.Method, f.Headers, f.Body)
-	plan := Plan{Request: request, URL: f.URL, Rate: f.Rate, Timeout: f.Timeout, KeepAlive: f.KeepAlive}
+	plan := Plan{Request: request, URL: f.URL, Rate: f.Rate, Timeout: f.Timeout, KeepAlive: f.KeepAlive, ServiceIPs: f.ServiceIPs}
 	err = errors.Join(err, plan.Check())
 	return plan, err
 }
@@ -121,6 +124,35 @@ func TestACutRequestIsNotQuietlyRepeated(t *testing.T) {
 	})
 	if record.Failed != int(cut.Load()) || record.Requests != int(seen.Load()) {
 		t.Errorf("counted %d failures in %d requests, but the server cut %d of %d", record.Failed, record.Requests, cut.Load(), seen.Load())
+	}
+}
+
+func TestAFailureIsPinnedIfItsConnectionLedToThePod(t *testing.T) {
+	cut := func(w http.ResponseWriter) { hangUp(w, "") }
+	unavailable := func(w http.ResponseWriter) { w.WriteHeader(http.StatusServiceUnavailable) }
+	for name, test := range map[string]struct {
+		fail       func(http.ResponseWriter)
+		reused     bool
+		serviceIPs []string
+		want       bool
+	}{
+		"a reused connection breaks":  {cut, true, nil, true},
+		"a new connection breaks":     {cut, false, nil, false},
+		"a proxy answers 503":         {unavailable, true, nil, false},
+		"a Service's pod answers 503": {unavailable, true, []string{"127.0.0.1"}, true},
+	} {
+		spec := get()
+		spec.KeepAlive, spec.ServiceIPs = true, test.serviceIPs
+		var peers sync.Map
+		record := send(t, spec, 20, func(w http.ResponseWriter, r *http.Request) {
+			if _, reused := peers.LoadOrStore(r.RemoteAddr, true); reused == test.reused {
+				test.fail(w)
+			}
+		})
+		// A spare connection that waited in the pool counts as reused, although the server has not heard from it.
+		if !slices.ContainsFunc(record.Failures, func(f Failure) bool { return f.Pinned == test.want }) {
+			t.Errorf("%s: got %+v", name, record.Failures)
+		}
 	}
 }
 

@@ -22,6 +22,8 @@ type Plan struct {
 	Rate                int
 	Timeout             time.Duration
 	KeepAlive, Insecure bool
+	// ServiceIPs are the cluster IPs of the workload's Services. A connection to one of them ends in a pod.
+	ServiceIPs []string
 }
 
 // Check refuses a bad plan, and moves the URL's credentials into a header, so that no message can quote them.

@@ -45,6 +45,9 @@ type Bucket struct {
 type Failure struct {
 	Sent, Ended time.Time
 	Error       string
+	// Pinned says that it reused a connection which then broke, or which led straight to a pod.
+	// A 5xx from any other peer may be a proxy's, which chooses a pod for each request.
+	Pinned bool
 }
 
 type recorder struct {
@@ -54,6 +57,8 @@ type recorder struct {
 	// oldest numbers the first request that has not ended. overtakers holds the sending times of later requests that have ended.
 	oldest     uint64
 	overtakers map[uint64]time.Time
+	// kept has the number of each request in flight that reused a connection, and whether that leads straight to a pod.
+	kept sync.Map
 }
 
 func newRecorder(start time.Time) *recorder {
@@ -68,6 +73,7 @@ func (r *recorder) add(result *vegeta.Result) {
 		r.Buckets = append(r.Buckets, Bucket{})
 	}
 	bucket := &r.Buckets[index]
+	direct, reused := r.kept.LoadAndDelete(fmt.Sprint(result.Seq))
 	bucket.Requests++
 	r.Requests++
 	r.overtakers[result.Seq] = result.Timestamp
@@ -86,7 +92,7 @@ func (r *recorder) add(result *vegeta.Result) {
 	r.Failed++
 	r.LastFailure = result.End()
 	if len(r.Failures) < MaxFailures {
-		r.Failures = append(r.Failures, Failure{result.Timestamp, result.End(), describe(result)})
+		r.Failures = append(r.Failures, Failure{result.Timestamp, result.End(), describe(result), reused && (result.Code == 0 || direct.(bool))})
 	}
 }
 

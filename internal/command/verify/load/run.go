@@ -4,8 +4,12 @@ import (
 	"context"
 	"crypto/tls"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
@@ -30,13 +34,14 @@ func (p Plan) Start(ctx context.Context) *Run {
 		MaxIdleConnsPerHost: maxInFlight,
 	}
 	client := &http.Client{Transport: transport, Timeout: p.Timeout}
+	recorder := newRecorder(time.Now())
 	if p.KeepAlive {
-		client.Transport = sendOnce{transport}
+		client.Transport = keptAlive{transport, p.ServiceIPs, &recorder.kept}
 	}
 	run := &Run{
 		attacker: vegeta.NewAttacker(vegeta.Client(client), vegeta.Redirects(vegeta.NoFollow), vegeta.MaxBody(0), vegeta.MaxWorkers(maxInFlight)),
 		finished: make(chan struct{}),
-		recorder: newRecorder(time.Now()),
+		recorder: recorder,
 	}
 	if !p.Sends() {
 		close(run.finished)
@@ -66,15 +71,24 @@ func (r *Run) Stop(ctx context.Context) bool {
 	}
 }
 
-// sendOnce stops net/http from quietly repeating a request that was cut on a reused connection,
-// which would hide the failure that verify looks for. net/http never repeats a request whose body it cannot rewind.
-type sendOnce struct{ next http.RoundTripper }
+// keptAlive notes which requests reuse a connection, and stops net/http from quietly repeating one that was cut,
+// which would hide the failure that verify looks for.
+type keptAlive struct {
+	next       http.RoundTripper
+	serviceIPs []string
+	kept       *sync.Map
+}
 
-func (s sendOnce) RoundTrip(request *http.Request) (*http.Response, error) {
-	once := *request
+func (k keptAlive) RoundTrip(request *http.Request) (*http.Response, error) {
+	once := request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		if peer, _, _ := net.SplitHostPort(got.Conn.RemoteAddr().String()); got.Reused {
+			k.kept.Store(request.Header.Get("X-Vegeta-Seq"), slices.Contains(k.serviceIPs, peer))
+		}
+	}}))
+	// net/http never repeats a request whose body it cannot rewind.
 	once.GetBody = nil
 	if once.Body == nil && (once.Method == http.MethodGet || once.Method == http.MethodHead || once.Method == http.MethodOptions) {
 		once.Body = io.NopCloser(strings.NewReader(""))
 	}
-	return s.next.RoundTrip(&once)
+	return k.next.RoundTrip(once)
 }

@@ -26,8 +26,18 @@ type Report struct {
 	Traffic     []Interval   `json:"traffic"`
 	// MeasuredDelay is the longest deregistration delay that a witness measured. It is nil if there is none, or if it is only a lower bound.
 	MeasuredDelay *Seconds `json:"measuredDelaySeconds"`
-	// Delay is nil in a run without witnesses.
-	Delay *Delay `json:"delay,omitempty"`
+	// Delay and Losses are nil in a run without witnesses.
+	Delay  *Delay  `json:"delay,omitempty"`
+	Losses *Losses `json:"losses,omitempty"`
+}
+
+// Losses is what the witnesses counted in all old pods, from all traffic. The counts are lower bounds.
+type Losses struct {
+	// Outcome is lost, at-risk, clean or unknown.
+	Outcome  string         `json:"outcome"`
+	Requests int            `json:"lostRequests"`
+	Causes   map[string]int `json:"causes"`
+	Summary  string         `json:"summary"`
 }
 
 // Delay is what the witnesses found, and what to write for it. If they measured nothing, only Summary is set.
@@ -47,6 +57,8 @@ type Witness struct {
 	// LastRequest counts from the start of the pod's termination.
 	LastRequest *Seconds `json:"lastRequestSeconds"`
 	Refused     int      `json:"refusedConnections"`
+	Outcome     string   `json:"outcome"`
+	Lost        int      `json:"lostRequests"`
 }
 
 // Status is the verdict on a segment or on the whole.

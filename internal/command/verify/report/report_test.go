@@ -38,14 +38,15 @@ func sample(suffix string) *Report {
 		Pods: []Pod{
 			{
 				Name: "api-1" + suffix, Deleted: seen(5), LeftEndpoints: seen(5.1), TargetDraining: seen(6), LeftTargetGroup: seen(9), Deadline: inferred(20), Gone: seen(21),
-				LastRequest: seen(7.5), Witness: &Witness{Result: "sample", LastRequest: new(seconds(2.5))},
+				LastRequest: seen(7.5), Witness: &Witness{Result: "sample", Outcome: "lost", Lost: 1, LastRequest: new(seconds(2.5))},
 				Containers: []Container{
 					{Name: "app" + suffix, Outcome: "killed", Signalled: inferred(10), Exited: seen(20), Hold: seconds(5), Idle: seconds(10), Killed: true},
 					{Name: "proxy" + suffix, Outcome: "drained", Signalled: inferred(13), Exited: seen(15), Hold: seconds(8), Drain: seconds(2)},
 				},
 			},
-			{Name: "api-2", Witness: &Witness{Result: "nothing", Reason: "not-ended"}, Containers: []Container{{Name: "app", Outcome: "running"}}},
+			{Name: "api-2", Witness: &Witness{Result: "nothing", Reason: "not-ended", Outcome: "unknown"}, Containers: []Container{{Name: "app", Outcome: "running"}}},
 		},
+		Losses:        &Losses{"lost", 1, map[string]int{"cut": 1}, "The witnesses of 1 of 2 pods counted at least 1 lost request (1 cut)"},
 		MeasuredDelay: new(seconds(2.5)),
 		Delay:         &Delay{"2.5s, the longest measured in 1 of 2 pods", "Annotate the workload with `graceguard.io/dereg-delay=3s`.", "graceguard.io/dereg-delay=3s", new(seconds(3))},
 		NewPods:       []NewPod{{"api-3" + suffix, *seen(0.1), seen(4.9)}, {"api-4", *seen(22), nil}},

@@ -22,6 +22,9 @@ var statusStyles = map[Status]text.Style{Pass: text.Green, Fail: text.Red, NotMe
 func (r *Report) WriteText(out io.Writer) error {
 	w := text.NewWriter(out)
 	fmt.Fprintf(w, "%s  %s. %s.\n", w.Paint(statusStyles[r.Verdict], strings.ToUpper(string(r.Verdict))), text.Line(r.Workload.String()), r.Headline())
+	if r.Losses != nil {
+		w.Paragraph("", r.Losses.Summary+".")
+	}
 	if r.Load.URL != "" {
 		fmt.Fprintf(w, "%s %s at %d/s; latency p50 %s, p99 %s\n", r.Load.Method, text.Line(r.Load.URL), r.Load.Rate, r.Load.P50.Latency(), r.Load.P99.Latency())
 	}

@@ -80,8 +80,8 @@ func (w *Witness) String() string {
 		return "-"
 	case w.LastRequest == nil:
 		return strings.ReplaceAll(cmp.Or(w.Reason, w.Result), "-", " ")
-	case w.Refused > 0:
-		return fmt.Sprintf("+%s, %d refused", w.LastRequest, w.Refused)
+	case w.Lost > 0:
+		return fmt.Sprintf("+%s, %d lost", w.LastRequest, w.Lost)
 	case w.Result == "sample":
 		return "+" + w.LastRequest.String()
 	default:
