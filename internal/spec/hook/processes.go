@@ -43,9 +43,7 @@ func (e *evaluator) redirected(s state, statement *syntax.Stmt) outcome {
 
 // isPipeName guesses from its name that a file is a named pipe. Writing to one may block, and may tell a server such as uWSGI to stop.
 func isPipeName(file string) bool {
-	file = strings.ToLower(file)
-	return strings.Contains(file, "fifo") || strings.Contains(file, "pipe") || strings.Contains(file, "uwsgi") ||
-		strings.HasSuffix(file, "/control") // runit, daemontools and s6
+	return containsAny(strings.ToLower(file), "fifo", "pipe", "uwsgi") || strings.HasSuffix(file, "/control") // runit, daemontools and s6
 }
 
 func commandName(statement *syntax.Stmt) string {

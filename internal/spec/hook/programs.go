@@ -121,9 +121,7 @@ func (e *evaluator) utility(s state, argv []string) outcome {
 			return e.opaque(s)
 		}
 		return mayFail(s)
-	case "mkdir", "chmod", "logger":
-		return mayFail(s)
-	case "ls", "pidof", "pgrep", "ps", "which", "basename", "dirname":
+	case "mkdir", "chmod", "logger", "ls", "pidof", "pgrep", "ps", "which", "basename", "dirname":
 		return mayFail(s)
 	case "cat", "grep", "head", "wc", "cut", "tr", "netstat", "ss", "sync":
 		return mayFail(s.unbounded()) // they leave the app alone, but may block

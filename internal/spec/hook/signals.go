@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/utils/ptr"
+	"mvdan.cc/sh/v3/syntax"
 
 	"graceguard.io/graceguard/internal/spec/shell"
 )
@@ -42,27 +43,38 @@ func (e *evaluator) signal(s state, process, signal string) state {
 const pidPrefix = hidden + "pid-of-"
 
 // processFoundBy names the process whose id `pidof NAME`, `pgrep NAME` or `cat NAME.pid` prints.
-func processFoundBy(argv []string) string {
-	name, last := programName(argv[0]), argv[len(argv)-1]
+func processFoundBy(argv []*syntax.Word) string {
+	name, last := programName(argv[0].Lit()), argv[len(argv)-1].Lit()
 	if len(argv) > 1 && (name == "pidof" || name == "pgrep" || name == "cat" && strings.HasSuffix(last, ".pid")) {
 		return strings.TrimSuffix(path.Base(last), ".pid")
 	}
 	return ""
 }
 
-func (e *evaluator) kill(s state, argv []string) outcome {
-	written, targets := "TERM", argv[1:]
-	switch {
-	case len(targets) > 2 && targets[0] == "-s":
-		written, targets = targets[1], targets[2:]
-	case len(targets) > 1 && strings.HasPrefix(targets[0], "-"):
-		written, targets = targets[0][1:], targets[1:]
+// readSignal reads the arguments of kill, pkill and killall. The signal is as it was written.
+func readSignal(args []string) (signal, target string) {
+	signal = "TERM"
+	for i, arg := range args {
+		switch {
+		case i > 0 && (args[i-1] == "-s" || args[i-1] == "--signal"):
+			signal = arg
+		case !strings.HasPrefix(arg, "-"):
+			target = arg
+		case !slices.Contains([]string{"-f", "-x", "-o", "-q", "-w", "--wait", "-s", "--signal"}, arg):
+			signal = strings.TrimPrefix(arg[1:], "-signal=")
+		}
 	}
-	signal, target := signalName(written), strings.Join(targets, " ")
+	return signal, target
+}
+
+func (e *evaluator) kill(s state, argv []string) outcome {
+	written, target := readSignal(argv[1:])
+	signal := signalName(written)
 	process, named := strings.CutPrefix(target, pidPrefix)
 	switch {
 	case signal == "0":
 		return mayFail(s)
+	case slices.ContainsFunc(argv[:len(argv)-1], isHidden): // A hidden word may name another signal.
 	case argv[0] == "kill" && e.mayBeDash && strings.HasPrefix(written, "SIG"):
 		// A lost TERM matters little, since the kubelet sends one anyway.
 		if slices.Contains([]string{"QUIT", "INT", "HUP", "USR1", "USR2", "WINCH", "TSTP", "KILL"}, signal) {
@@ -96,24 +108,14 @@ func (e *evaluator) mainProgram() string {
 
 // killByName follows pkill and killall.
 func (e *evaluator) killByName(s state, args []string) outcome {
+	signal, process := readSignal(args)
 	switch {
-	case len(args) == 2 && args[0] == "-0":
+	case signal == "0":
 		return mayFail(s) // it only asks whether the process runs
 	case !allKnown(args):
 		return e.opaque(s)
 	}
-	signal, process := "TERM", ""
-	for i, arg := range args {
-		switch {
-		case i > 0 && (args[i-1] == "-s" || args[i-1] == "--signal"):
-			signal = signalName(arg)
-		case !strings.HasPrefix(arg, "-"):
-			process = arg
-		case !slices.Contains([]string{"-f", "-x", "-o", "-q", "-w", "--wait", "-s", "--signal"}, arg):
-			signal = signalName(strings.TrimPrefix(arg[1:], "-signal="))
-		}
-	}
-	if s = e.signal(s, process, signal); slices.Contains(args, "-w") || slices.Contains(args, "--wait") {
+	if s = e.signal(s, process, signalName(signal)); slices.Contains(args, "-w") || slices.Contains(args, "--wait") {
 		return e.opaque(s)
 	}
 	return mayFail(s)

@@ -37,18 +37,15 @@ func (e *evaluator) sleep(s state, operands []string) outcome {
 		return e.broken(s, "sleep has no duration; give it one, such as 30")
 	}
 	var sum time.Duration
-	unknown := false
+	known := true
 	for _, operand := range operands {
 		d, ok := parseInterval(operand)
 		if defect := operandDefect(operand, operands); !ok && defect != "" {
 			return e.broken(s, defect)
 		}
-		if ok {
-			sum = min(sum+d, maxSeconds*time.Second)
-		}
-		unknown = unknown || !ok
+		sum, known = min(sum+d, maxSeconds*time.Second), known && ok
 	}
-	if !unknown {
+	if known {
 		s.now = s.now.plus(sum)
 		return succeeds(s)
 	}

@@ -211,7 +211,7 @@ func (e *evaluator) substitute(s state, c *syntax.CmdSubst) (state, string) {
 			}
 			return s, hidden
 		default:
-			if process := processFoundBy(literals(call.Args)); process != "" {
+			if process := processFoundBy(call.Args); process != "" {
 				return s, pidPrefix + process
 			}
 		}
@@ -224,13 +224,4 @@ func (e *evaluator) substitute(s state, c *syntax.CmdSubst) (state, string) {
 	}).merged()
 	after.now.most = max(after.now.most, after.outputOpen)
 	return after, hidden
-}
-
-// literals gives words as they are written. One that needs any expansion is empty.
-func literals(words []*syntax.Word) []string {
-	texts := make([]string, len(words))
-	for i, word := range words {
-		texts[i] = word.Lit()
-	}
-	return texts
 }
