@@ -8,7 +8,7 @@ import (
 var hookCutsDrain = rule{
 	Rule: Rule{
 		ID: "hook-cuts-drain", Severity: Warning,
-		Summary: "The hook starts the app's drain, and the app is cut off when the hook ends, whatever the grace period. Kong's and Envoy Gateway's stock hooks have such a limit, and PgBouncer exits at once at a second signal.",
+		Summary: "The hook starts the app's drain, and the app is cut off when the hook ends, whatever the grace period. Kong's and Envoy Gateway's stock hooks have such a limit, and PgBouncer exits at once at a second signal. So does nginx in some images, which only informs.",
 		Remedy:  "Raise the hook's limit to the drain, or have the hook wait until the app exits.",
 	},
 	hazard: Hazard{What: "the hook cuts the drain short"},
@@ -25,8 +25,11 @@ var hookCutsDrain = rule{
 				need, below = max(e.window(c).left(), time.Second), ""
 			}
 			if cut.After < need {
-				told = cut.Cause
-				found.warn(c, c.hookField(), fmt.Sprintf("preStop of container %s lets it drain for at most %s (%s)%s; %s",
+				severity := Warning
+				if told = cut.Cause; cut.Doubtful {
+					severity = Info
+				}
+				found.add(severity, c, c.hookField(), fmt.Sprintf("preStop of container %s lets it drain for at most %s (%s)%s; %s",
 					c.spec.Name, secs(cut.After), cut.Cause, below, fmt.Sprintf(cut.Remedy, roundUp(need))))
 			}
 		}

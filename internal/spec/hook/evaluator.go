@@ -35,8 +35,8 @@ type evaluator struct {
 	defect, likelyDefect string
 	caveat, remedy       string
 	cut                  *Cut
-	// exitsAtSecondSignal says that the hook has signalled a server which stops draining at the kubelet's signal.
-	exitsAtSecondSignal bool
+	// secondSignal is set once the hook has stopped a server whose drain the kubelet's own signal will cut.
+	secondSignal Cut
 }
 
 // stopByName follows a program that, going by its name, stops the app.

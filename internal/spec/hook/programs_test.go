@@ -137,8 +137,9 @@ func TestHooksThatCutTheDrain(t *testing.T) {
 		"sleep 10; kill -INT 1":                          "0s",
 		"sleep 10 && killall -INT pgbouncer && sleep 20": "20s",
 		"kill -INT 1; while kill -0 1; do sleep 1; done": "",
-		"sleep 10":            "",
-		"kong quit --wait=15": "10s",
+		"sleep 10":                        "",
+		"sleep 9; nginx -s quit; sleep 2": "2s",
+		"kong quit --wait=15":             "10s",
 		"envoy-gateway envoy shutdown --min-drain-duration=35s --drain-timeout=36s": "1s",
 		"contour envoy shutdown --check-delay=5s":                                   "",
 	} {

@@ -83,7 +83,7 @@ func (e *evaluator) stock(s state, argv []string) (outcome, bool) {
 			}
 			e.remedy, s.now = h.remedy, s.now.plus(hold)
 			if h.cut.Cause != "" {
-				e.cut = &Cut{drain, h.cut.Cause, h.cut.Remedy}
+				e.cut = &Cut{After: drain, Cause: h.cut.Cause, Remedy: h.cut.Remedy}
 			}
 			if e.byName = true; !f.mayHoldLonger {
 				s = s.stopped()

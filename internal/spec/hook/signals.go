@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 	"mvdan.cc/sh/v3/syntax"
 
@@ -33,10 +34,22 @@ func (e *evaluator) signal(s state, process, signal string) state {
 	stops, known := servers[strings.TrimRight(process, "0123456789.")] // as in php-fpm8.3 and apache2
 	if known && (signal == "TERM" || signal == "KILL" || slices.Contains(stops, signal)) {
 		s = e.stopByName(s)
-		e.exitsAtSecondSignal = e.exitsAtSecondSignal || process == "pgbouncer"
+		e.noteSecondSignal(process)
 	}
 	s.jobs.least = 0
 	return s.disturbed()
+}
+
+// noteSecondSignal knows the servers that stop draining at the signal which the kubelet sends when the hook ends.
+func (e *evaluator) noteSecondSignal(server string) {
+	// The project's own nginx images name QUIT as their stop signal, and images that are built on them inherit it.
+	stopsAtQuit := hasPrefix(e.container.Image, "nginx", "docker.io/nginx", "docker.io/library/nginx") || ptr.Deref(e.container.Lifecycle.StopSignal, "") == corev1.SIGQUIT
+	switch {
+	case server == "pgbouncer":
+		e.secondSignal = Cut{Cause: "PgBouncer exits at once at a second signal, which the kubelet sends when the hook ends", Remedy: "end the hook with `sleep %d`, or from PgBouncer 1.23 have it only sleep"}
+	case server == "nginx" && !stopsAtQuit:
+		e.secondSignal = Cut{Cause: "nginx stops hard at the kubelet's signal, unless the image's STOPSIGNAL is SIGQUIT", Remedy: "end the hook with `sleep %d`", Doubtful: true}
+	}
 }
 
 // pidPrefix starts the value of $(pidof NAME), and is followed by that name.
@@ -84,7 +97,7 @@ func (e *evaluator) kill(s state, argv []string) outcome {
 		return mayFail(e.signal(s, process, signal))
 	case target != "1" || signal == "KILL" || !e.timer.appIsPID1(): // PID 1 cannot be killed from inside its container
 	case signal == "TERM" || signal == "INT":
-		e.exitsAtSecondSignal = e.exitsAtSecondSignal || e.mainProgram() == "pgbouncer"
+		e.noteSecondSignal(e.mainProgram())
 		return succeeds(s.stopped())
 	default:
 		return mayFail(e.signal(s, e.mainProgram(), signal))

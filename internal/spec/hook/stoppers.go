@@ -29,6 +29,7 @@ func (e *evaluator) stopper(s state, argv []string) outcome {
 		return e.request(s, name, args)
 	case "nginx", "openresty":
 		if follows(args, "-s", "quit", "stop") {
+			e.noteSecondSignal(name)
 			return succeeds(e.stopByName(s))
 		}
 	case "apachectl", "apache2ctl", "httpd":

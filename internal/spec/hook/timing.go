@@ -49,6 +49,8 @@ type Cut struct {
 	After time.Duration
 	// Cause says where the limit comes from. Remedy tells how to raise it, and is a format with one %d, for the seconds.
 	Cause, Remedy string
+	// Doubtful says that only some images are cut off.
+	Doubtful bool
 }
 
 // Time reads a container's preStop hook. A container without one holds for exactly 0.
@@ -112,11 +114,8 @@ func (e *evaluator) timing(end state) Timing {
 		Total: total.least, TotalKnown: total.exact(), Least: total.least,
 		ByName: e.byName, MayStop: end.servesUntil < never, Cut: e.cut, Caveat: e.caveat, Remedy: e.remedy,
 	}
-	if e.exitsAtSecondSignal && end.stoppedBy < never && total.most < never {
-		timing.Cut = &Cut{
-			After: total.most - hold.least, Cause: "PgBouncer exits at once at a second signal, which the kubelet sends when the hook ends",
-			Remedy: "end the hook with `sleep %d`, or from PgBouncer 1.23 have it only sleep",
-		}
+	if cut := e.secondSignal; cut.Cause != "" && end.stoppedBy < never && total.most < never {
+		cut.After, timing.Cut = total.most-hold.least, &cut
 	}
 	// `curl ... && sleep 60` surely runs for no time, but the grace period has to allow for the sleep.
 	if !total.exact() && end.now.longest > total.least {

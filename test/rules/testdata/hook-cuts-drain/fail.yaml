@@ -81,3 +81,24 @@ spec:
             preStop:
               exec:
                 command: [sh, -c, "sleep 35; killall -INT pgbouncer"]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  annotations: {graceguard.io/dereg-delay: "30", graceguard.io/drain-p99: "12s"}
+spec:
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      terminationGracePeriodSeconds: 120
+      containers:
+        - name: app
+          image: example.com/web:1
+          lifecycle:
+            preStop:
+              exec:
+                command: [sh, -c, "sleep 35; nginx -s quit"]

@@ -39,3 +39,24 @@ spec:
             preStop:
               exec:
                 command: [sh, -c, "sleep 35; kill -INT 1; sleep 12"]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  annotations: {graceguard.io/dereg-delay: "30", graceguard.io/drain-p99: "12s"}
+spec:
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      terminationGracePeriodSeconds: 120
+      containers:
+        - name: app
+          image: nginx:1.29
+          lifecycle:
+            preStop:
+              exec:
+                command: [sh, -c, "sleep 35; nginx -s quit"]
