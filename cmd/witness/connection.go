@@ -9,7 +9,7 @@ const (
 	// handshakeSegments is the least that a client sends to set up TLS.
 	handshakeSegments = 2
 	// leastMessage is above the size of a ping, an acknowledgement or a goodbye in TLS, HTTP/2 or a WebSocket,
-	// and below that of nearly every request and answer of HTTP/1.
+	// and below that of nearly every request of HTTP/1.
 	leastMessage = 60
 	// leastSegment is the least that a full segment carries.
 	leastSegment = 1000
@@ -39,7 +39,7 @@ func (e exchanged) oneShort() bool {
 // connection is what is remembered of a socket from one look to the next. There may be thousands, so it is small.
 type connection struct {
 	exchanged
-	// These are in milliseconds. absent is how long the socket has been gone with no word of its end.
+	// These are in milliseconds. absent is how long ago the socket ended, or else left the kernel's list.
 	age, heat, absent uint16
 	// look is the number of the last look that listed the socket, and may wrap around. state is what that look saw.
 	look  uint8
@@ -48,17 +48,19 @@ type connection struct {
 	// plain says that the port speaks HTTP without TLS, and inside that the client is in the pod, like a mesh's proxy.
 	plain, inside bool
 	// waiting says that the client spoke last, and asked that what it sent was surely a request.
-	waiting, asked bool
+	// unclear says that neither the times nor the counts show who spoke last.
+	waiting, asked, unclear bool
 	// framed says that the two sides don't just take turns, so several requests may be open whoever spoke last.
 	// steady says that the counts were seen to agree with who spoke last.
 	framed, steady bool
 	// inUse is as of the last look at which the port listened. outlived says that the connection was open after that.
-	inUse, outlived bool
+	inUse, recent, outlived bool
 
 	// ended says that the kernel has given the socket's last state, from which silent, raced and the closers follow.
 	// silent means that no goodbye was sent, and raced that the last data came as the connection closed.
-	ended, silent, raced, appClosed, clientClosed bool
-	gone, judged                                  bool
+	ended, finAcked, silent, raced, appClosed, clientClosed bool
+	// gone says that the socket left the kernel's list without reaching TIME_WAIT.
+	gone, judged bool
 }
 
 // requests estimates how many requests the connection has received since the last look, and notes how busy it is.
@@ -94,12 +96,13 @@ func (c *connection) follow(s socket) {
 	default:
 		c.waiting = s.sinceIn < s.sinceOut
 	}
+	c.unclear = tied && !s.even() || out == 0 && c.unclear
 	oneMessage := bytesIn >= leastMessage && in <= 1+bytesIn/leastSegment && (c.plain || s.in > handshakeSegments)
 	switch {
 	case !c.waiting:
 		c.asked = false
-	case s.out == 0:
-		c.asked = c.plain || s.in <= 2 // More may be a stream of logs, which expects no answer.
+	case s.out == 0: // Less may be the PROXY protocol's header, and more a stream of logs. Neither expects an answer.
+		c.asked = c.plain || s.bytesIn >= leastMessage && s.in <= 2
 	case out == 0 && accepted:
 		c.asked = !waited && oneMessage
 	case out > 0:
@@ -121,63 +124,17 @@ func (c *connection) follow(s socket) {
 		if s.finAcked {
 			c.silent, c.raced = s.out == 0 || s.sinceOut > s.sinceAck+goodbyeLasts, s.sinceIn <= s.sinceAck+raceLasts
 		}
+		c.finAcked = s.finAcked
 		c.appClosed = c.appClosed || s.finAcked && bytesIn == 0 && !c.clientClosed
 		c.clientClosed = c.clientClosed || in == 0 && bytesIn == 1
 	}
 }
 
-// atStake says that a request may suffer if the connection ends now.
-func (c *connection) atStake() bool { return c.asked || c.inUse && (c.waiting || c.framed) }
-
-// judge says what an ended connection lost. shut says that its port no longer listens. aborted says that data lately
-// met a closed socket somewhere in the pod, and anyReset that the pod sent a reset.
-func (c *connection) judge(shut, aborted, anyReset bool) (cause, certainty) {
-	// A socket that the app closes first stays listed, unless a reset ends it.
-	mayBeReset := c.gone && !c.clientClosed
-	byApp := c.appClosed || mayBeReset && aborted
-	turns := c.ended && !c.framed
-	surely := unlessProbe
-	switch {
-	case c.heat >= uint16(busy.Milliseconds()):
-		surely = sure
-	case c.out > 0 && !c.inside && (c.plain || c.in > handshakeSegments+1): // The kubelet opens a connection for each probe.
-		surely = unlessScrape
+// noteUse takes a look at which the connection is open.
+func (c *connection) noteUse(s socket, portListens bool) {
+	if c.outlived = !portListens; portListens {
+		// One look is not enough, because it may have caught the start of a goodbye.
+		recent := min(s.sinceIn, s.sinceOut) < useLasts
+		c.inUse, c.recent = recent && c.recent, recent
 	}
-	switch {
-	case turns && c.asked && byApp && c.raced && c.out > 0,
-		turns && c.plain && c.steady && c.oneShort() && mayBeReset && aborted && !c.asked:
-		return reset, surely
-	case turns && c.asked && byApp && !c.raced:
-		return cut, surely
-	case !shut:
-	case turns && c.asked && byApp:
-		return refused, unlessProbe
-	case c.asked && !c.clientClosed, !c.ended && c.atStake(),
-		byApp && c.silent && (c.waiting || c.atStake()),
-		byApp && c.atStake() && !c.raced && turns,
-		byApp && c.atStake() && !c.outlived && !turns:
-		return cut, suspected
-	case !turns:
-	case c.plain && byApp && c.waiting,
-		c.plain && mayBeReset && (aborted && !c.even() || anyReset && c.appClosed) && (c.inUse || c.silent),
-		!c.plain && c.kept() && (byApp && c.waiting || mayBeReset && (aborted || anyReset)):
-		return reset, suspected
-	}
-	return 0, none
-}
-
-// kept says that the connection was in use, and had carried more than a handshake, one request and a goodbye.
-func (c *connection) kept() bool { return c.inUse && c.in >= openingSegments }
-
-// judgeLateWrite says what was lost when a reset ends a connection that the app had closed some time before.
-func (c *connection) judgeLateWrite() certainty {
-	switch {
-	case c.framed, c.asked:
-		return none
-	case c.plain && c.even():
-		return unlessProbe
-	case c.kept(), c.absent > uint16(lag.Milliseconds()):
-		return suspected
-	}
-	return none
 }

@@ -36,7 +36,8 @@ type losses struct {
 	probePeriods []uint16
 	signs        signs
 	found        [causes]*protocol.Loss
-	// closedAt is when a port was first seen to be closed.
+	// closed says that a port is closed, and closedAt since when.
+	closed   bool
 	closedAt time.Time
 	// refusals counts every refusal, sure or not, and refusalTicks the ticks that had a sure one.
 	refusals, refusalTicks int
@@ -47,19 +48,14 @@ type losses struct {
 // add takes a look that was made at a time after SIGTERM.
 func (l *losses) add(at time.Duration, seen activity) {
 	// While every port listens, a reset is not a refusal. Nor is it at the moment of closing.
-	if !seen.closed || l.closedAt.IsZero() {
+	if !l.closed || !seen.closed {
 		seen.refused, seen.refusedInside, l.closedAt = 0, 0, seen.at
-		if !seen.closed {
-			l.closedAt = time.Time{}
-		}
 	}
-	probes, spare := len(l.probePeriods), spareBurst
-	if seen.closed {
-		shut := seen.at.Sub(l.closedAt).Seconds()
-		for _, period := range l.probePeriods {
-			probes += int((shut + probeJitter) / float64(period))
-		}
-		spare += int(spareRate * shut)
+	l.closed = seen.closed
+	shut := seen.at.Sub(l.closedAt).Seconds()
+	probes, spare := len(l.probePeriods), spareBurst+int(spareRate*shut)
+	for _, period := range l.probePeriods {
+		probes += int((shut + probeJitter) / float64(period))
 	}
 
 	l.refusals += seen.refused + seen.refusedInside + seen.signs[refused][unlessProbe]
@@ -76,8 +72,9 @@ func (l *losses) add(at time.Duration, seen activity) {
 		seen.signs[refused][unlessProbe] += seen.refused
 	}
 
-	// Each probe has at most one request open, and so has a scraper.
-	probed, scraped := [causes]int{refused: probes, cut: len(l.probePeriods), reset: probes}, [causes]int{refused: spare, cut: 1, reset: 1}
+	// Each probe has at most one request open, and so has each scraper.
+	probed := [causes]int{refused: probes, cut: len(l.probePeriods), reset: probes}
+	scraped := [causes]int{refused: spare, cut: spareBurst, reset: spareBurst}
 	for c := range causes {
 		for how, count := range seen.signs[c] {
 			l.signs[c][how] += count

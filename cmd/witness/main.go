@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
@@ -94,22 +95,22 @@ func run(args []string, terminate <-chan os.Signal, leave func(protocol.Message)
 // follow watches from SIGTERM until the ports and their connections have been closed for the time of linger.
 func follow(pod *network, before baseline, leave func(protocol.Message)) *failure {
 	signalled, traffic, losses := time.Now(), newTraffic(pod.ProbePeriods, before), losses{probePeriods: pod.ProbePeriods}
-	// An app with no hook may have stopped before the witness got its signal.
-	if len(before) > 0 && before[len(before)-1].closed {
-		losses.add(0, before[len(before)-1])
-	}
 	seen, failed := pod.look()
 	if failed != nil {
 		return failed
 	}
-	if !seen.listening && !seen.closed {
+	// An app with no hook may have stopped before the witness got its signal, but not several looks before.
+	looks := append(slices.Clone(before), seen)
+	if !seen.listening && (!seen.closed || len(before) == baselineLooks && before[0].closed) {
 		leave(protocol.Message{Problem: protocol.NoListener})
 		return nil
 	}
-	if seen.closed {
-		losses.add(0, seen)
+	for _, earlier := range looks {
+		if earlier.closed && seen.closed {
+			losses.add(0, earlier)
+		}
 	}
-	for served, serving := time.Duration(0), false; ; {
+	for served, serving := time.Duration(0), true; ; {
 		time.Sleep(min(max(tick, tickShare*seen.cost), longestTick))
 		if seen, failed = pod.look(); failed != nil {
 			return failed

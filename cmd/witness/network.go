@@ -155,7 +155,7 @@ func (n *network) see(s socket, seen *activity) (isNew bool) {
 	switch {
 	case !known && s.state == timeWait, peerPort(s.id) == 0: // The second has no peer, like a listener that has closed.
 		return false
-	case !known && s.state == closed && s.in+s.out == 0: // It was refused, or only a check that the port is open.
+	case !known && watched && s.state == closed && s.in+s.out == 0: // It only checked that the port is open.
 		return true
 	case !known && len(n.connections) >= maxTracked:
 		if seen.unsure = true; watched && s.state == established && s.sinceIn <= seen.span+tick && s.in > 1 {
@@ -163,7 +163,7 @@ func (n *network) see(s socket, seen *activity) (isNew bool) {
 		}
 		return false
 	case s.hasCounts && (!known || c.ended):
-		c, isNew = connection{inUse: true, inside: s.inside, plain: slices.Contains(n.Plain, port)}, true
+		c, isNew = connection{inUse: true, recent: true, inside: s.inside, plain: slices.Contains(n.Plain, port)}, true
 	case !known:
 		c.ended, c.judged = true, true
 	default:
@@ -177,10 +177,7 @@ func (n *network) see(s socket, seen *activity) (isNew bool) {
 	if watched && s.hasCounts {
 		if open {
 			seen.reused += c.requests(s, seen.span)
-			// The listeners are listed first.
-			if c.outlived = !n.listened[port]; !c.outlived {
-				c.inUse = min(s.sinceIn, s.sinceOut) < useLasts
-			}
+			c.noteUse(s, n.listened[port]) // The listeners are listed first.
 		}
 		c.follow(s)
 		seen.atStake = seen.atStake || open && c.atStake()
@@ -211,7 +208,7 @@ func (n *network) sweep(seen *activity, resets int) (gone int) {
 		}
 		// Judging waits for one more look, at which the counters and the listeners have caught up.
 		if !c.judged && (c.ended && c.absent > 0 || c.absent > uint16(lag.Milliseconds())) {
-			cause, how := c.judge(shut, aborted, anyReset)
+			cause, how := c.judge(surroundings{shut, aborted, anyReset})
 			// An app may drop requests at any time. That is part of its shutdown only if the port closes soon after.
 			early := cause == cut && !shut
 			if c.judged = !early || c.absent >= uint16(remembered.Milliseconds()); watched && !early {

@@ -24,9 +24,10 @@ const (
 // baseline holds the last few looks before SIGTERM.
 type baseline []activity
 
+const baselineLooks = 3
+
 func (b *baseline) add(seen activity) {
-	const kept = 3
-	*b = append((*b)[max(len(*b)+1-kept, 0):], seen)
+	*b = append((*b)[max(len(*b)+1-baselineLooks, 0):], seen)
 }
 
 // rate is the lowest number of arrivals a second among the looks, so that one burst does not pass for steady traffic.
@@ -117,9 +118,7 @@ type traffic struct {
 	thin            trickle
 	// connections are the new ones, accepted or refused. all adds the requests on open connections.
 	all, connections, refusedInside stream
-	// elsewhere holds the connections that were accepted after every watched port had closed.
-	elsewhere stream
-	listened  time.Duration
+	listened                        time.Duration
 }
 
 func newTraffic(probePeriods []uint16, before baseline) *traffic {
@@ -142,7 +141,7 @@ func newTraffic(probePeriods []uint16, before baseline) *traffic {
 		return s
 	}
 	t.all, t.connections = startAt(rate), startAt(before.rate(func(seen activity) int { return seen.opened }))
-	t.refusedInside, t.elsewhere, t.steady = empty, empty, t.all.found
+	t.refusedInside, t.steady = empty, t.all.found
 	return t
 }
 
@@ -169,9 +168,6 @@ func (t *traffic) add(at time.Duration, seen activity) {
 	if !seen.closed && seen.opened+seen.reused > 0 {
 		t.thin.add(at)
 	}
-	if !seen.listening {
-		t.elsewhere.add(at, weigh(seen.opened))
-	}
 	t.all.add(at, weigh(seen.opened+seen.refused+seen.reused))
 	if t.connections.found { // Otherwise a few stray resets could pass for new connections.
 		seen.opened += seen.refused
@@ -183,8 +179,8 @@ func (t *traffic) add(at time.Duration, seen activity) {
 func (t *traffic) message() protocol.Message {
 	message := protocol.Message{
 		Steady: t.steady, Last: milliseconds(t.all.last), Gap: milliseconds(t.all.lastGap), Listened: milliseconds(t.listened),
-		LastRefusedInside: milliseconds(t.refusedInside.last), OtherPorts: t.elsewhere.found,
-		Thin: milliseconds(t.thin.last), Rate: float32(math.Round(t.rate*10) / 10),
+		LastRefusedInside: milliseconds(t.refusedInside.last),
+		Thin:              milliseconds(t.thin.last), Rate: float32(math.Round(t.rate*10) / 10),
 	}
 	if t.connections.found {
 		message.LastNew = new(milliseconds(t.connections.last))

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -83,6 +84,8 @@ func endings() (all []ending) {
 			ending{e.service, e.protocol, kubeProxy, kept, 2 * time.Second, 2, "exit", witness.Cut},
 			ending{e.service, e.protocol, kubeProxy, fresh, brief, 0, "exit", witness.Cut})
 	}
+	// Mixed, the services that are slow to start don't all start at once.
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	return all
 }
 

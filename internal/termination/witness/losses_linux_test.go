@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -59,6 +60,15 @@ func TestProgramCountsLosses(t *testing.T) {
 		"idle WebSockets say goodbye":    {func(p *fakePod) { p.chat(early) }, sendAway, clean, ""},
 		"busy WebSockets say goodbye":    {func(p *fakePod) { p.chat(forever) }, func(p *fakePod) { p.leaving.Store(true); drain(p) }, notLost, ""},
 		"the app drops its downloads":    {(*fakePod).dropDownloads, drain, notLost, ""},
+		"clients give up": {func(p *fakePod) {
+			p.dropDownloads()
+			p.giveUp(shortHold - early)
+		}, drain, notLost, ""},
+		"only the PROXY header came": {func(p *fakePod) {
+			for range 10 {
+				fmt.Fprint(p.dial(":8081"), "PROXY TCP4 192.0.2.10 192.0.2.20 56324 8081")
+			}
+		}, exit, notLost, ""},
 		"a slow probe and scrape are cut": {func(p *fakePod) {
 			p.send(podV4+":8080", clientOptions{path: "/probe?900ms"}, 1, forever)
 			p.send(podV4+":8080", clientOptions{path: "/metrics?1900ms", keepAlive: true}, 0.5, forever)
@@ -135,7 +145,7 @@ func (p *fakePod) keepAsking(options clientOptions, takes string, until time.Dur
 // writeBlindly has clients that learn of a closed connection only from their next request.
 func (p *fakePod) writeBlindly(clients int, rate float64) {
 	for range clients {
-		connection := p.dialApp()
+		connection := p.dial(":8080")
 		answers, failed := bufio.NewReader(connection), false
 		p.repeat(rate, forever, func() {
 			if failed {
@@ -151,11 +161,30 @@ func (p *fakePod) writeBlindly(clients int, rate float64) {
 	}
 }
 
-func (p *fakePod) dialApp() net.Conn {
-	connection, err := p.outside.dial(p.t.Context(), "tcp", podV4+":8080")
+func (p *fakePod) dial(port string) net.Conn {
+	connection, err := p.outside.dial(p.t.Context(), "tcp", podV4+port)
 	must(p.t, err)
 	p.t.Cleanup(func() { connection.Close() })
 	return connection
+}
+
+// giveUp has clients that get one answer, and then abandon a slow request with a FIN or with a reset.
+func (p *fakePod) giveUp(until time.Duration) {
+	linger := 0
+	p.repeat(8, until, func() {
+		connection, err := p.outside.dial(p.t.Context(), "tcp", podV4+":8080")
+		if err != nil {
+			return
+		}
+		defer connection.Close()
+		linger = -1 - linger
+		_ = connection.(*net.TCPConn).SetLinger(linger)
+		fmt.Fprint(connection, request)
+		time.Sleep(100 * time.Millisecond)
+		_, _ = http.ReadResponse(bufio.NewReader(connection), nil)
+		fmt.Fprint(connection, strings.Replace(request, "/", "/?1s", 1))
+		time.Sleep(100 * time.Millisecond)
+	})
 }
 
 // These stand for a WebSocket's frames, of which the witness can see only the sizes.
@@ -177,7 +206,7 @@ func (p *fakePod) serveWebSocket(w http.ResponseWriter) {
 
 func (p *fakePod) chat(until time.Duration) {
 	for range 8 {
-		connection := p.dialApp()
+		connection := p.dial(":8080")
 		fmt.Fprint(connection, "GET /socket HTTP/1.1\r\nHost: pod\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
 		frames := bufio.NewReader(connection)
 		_, err := frames.ReadString('\n')

@@ -117,6 +117,7 @@ type Message struct {
 	// LastRefusedInside is when a program in the pod, such as a mesh's proxy, was last refused a connection.
 	LastRefusedInside Milliseconds `json:"lastRefusedInside,omitempty"`
 	// OtherPorts says that connections were still accepted after the ports had closed, so some of those counted were not for them.
+	// Only version 1 has it.
 	OtherPorts bool `json:"otherPorts,omitempty"`
 	// Listened is the last moment at which one of the ports was seen to listen.
 	Listened Milliseconds `json:"listened,omitempty"`
