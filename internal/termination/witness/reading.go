@@ -79,8 +79,6 @@ type Reading struct {
 	// Delay runs from when the kubelet began to stop the pod, which is when the hold begins, to the last request.
 	// It is never above the pod's grace period. With Nothing it is 0, unless the reason is BehindProxy.
 	Delay time.Duration
-	// Refused is about how many connections were refused. Only a LowerBound has any, or a reading with the reason NoOtherPod.
-	Refused int
 	// OpenOnly says that a sample's last requests came on connections that were already open.
 	OpenOnly bool
 	// Reason is set if the kind is Nothing.
@@ -191,9 +189,9 @@ func readDelay(message protocol.Message, spec *corev1.PodSpec, clamp clock) Read
 	})
 	switch inside, refused := clamp(message.LastRefusedInside), message.Losses.Refused; {
 	case refused != nil && refused.Count > 0:
-		return Reading{Kind: LowerBound, Delay: max(last, clamp(refused.Last)), Refused: int(min(refused.Count, maxCount))}
+		return Reading{Kind: LowerBound, Delay: max(last, clamp(refused.Last))}
 	case message.Refused > 0:
-		return Reading{Kind: LowerBound, Delay: last, Refused: int(min(message.Refused, maxCount))}
+		return Reading{Kind: LowerBound, Delay: last}
 	case !message.Steady:
 		return Reading{Kind: Nothing, Reason: TooLittleTraffic}
 	case toTheEnd && inside > 0:
