@@ -22,21 +22,21 @@ const (
 	Cyan   Style = "36"
 )
 
-// Paint gives words a style, if colour is wanted.
-func (s Style) Paint(words string, colour bool) string {
-	if !colour || s == "" {
+// Paint gives words a style, if the report has colour.
+func (w *Writer) Paint(style Style, words string) string {
+	if !w.Colour || style == "" {
 		return words
 	}
-	return "\x1b[" + string(s) + "m" + words + "\x1b[0m"
+	return "\x1b[" + string(style) + "m" + words + "\x1b[0m"
 }
 
 // leastRoom is the narrowest column in which wrapped prose is still readable.
 const leastRoom = 20
 
-// Wrap breaks prose that starts at a column so that it ends by width, and indents its later lines to that column.
+// Wrap breaks prose that starts at a column so that it ends by the report's width, and indents its later lines to that column.
 // Like Line, it replaces what a terminal would obey.
-func Wrap(prose string, column, width int) string {
-	wrapped := wordwrap.WrapString(Line(prose), uint(max(leastRoom, width-column)))
+func (w *Writer) Wrap(prose string, column int) string {
+	wrapped := wordwrap.WrapString(Line(prose), uint(max(leastRoom, w.Width-column)))
 	return strings.ReplaceAll(wrapped, "\n", "\n"+strings.Repeat(" ", column))
 }
 
@@ -59,31 +59,32 @@ func columnWidth(rows [][]Cell, column int) int {
 	return lengths[fitting-1]
 }
 
-// Table aligns rows in columns. The last column is wrapped to the width or, if too little room is left for it,
-// goes on a line of its own.
-func Table(rows [][]Cell, width int, colour bool) string {
-	const gap, indent = 2, 4
+// Table aligns rows of equal length in columns, after an indent. The last column is wrapped or, if too little room
+// is left for it, goes on a line of its own.
+func (w *Writer) Table(indent int, rows [][]Cell) {
+	const gap, hanging = 2, 4
+	if len(rows) == 0 {
+		return
+	}
 	widths := make([]int, len(rows[0])-1)
 	for i := range widths {
 		widths[i] = columnWidth(rows, i)
 	}
-	var table strings.Builder
 	for _, row := range rows {
-		line, column := "", 0
+		line, column := strings.Repeat(" ", indent), indent
 		for i, cell := range row[:len(widths)] {
 			length := utf8.RuneCountInString(cell.Text)
 			padding := max(0, widths[i]-length) + gap
-			line += cell.Style.Paint(Line(cell.Text), colour) + strings.Repeat(" ", padding)
+			line += w.Paint(cell.Style, Line(cell.Text)) + strings.Repeat(" ", padding)
 			column += length + padding
 		}
-		last := row[len(widths)]
-		if last.Text != "" && width-column < leastRoom {
-			line, column = strings.TrimRight(line, " ")+"\n"+strings.Repeat(" ", indent), indent
+		if last := row[len(widths)]; last.Text != "" {
+			if w.Width-column < leastRoom {
+				column = indent + hanging
+				line = strings.TrimRight(line, " ") + "\n" + strings.Repeat(" ", column)
+			}
+			line += w.Paint(last.Style, w.Wrap(last.Text, column))
 		}
-		if last.Text != "" {
-			line += last.Style.Paint(Wrap(last.Text, column, width), colour)
-		}
-		table.WriteString(strings.TrimRight(line, " ") + "\n")
+		_, _ = w.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
-	return table.String()
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"strings"
 
 	"golang.org/x/term"
 )
@@ -36,25 +35,9 @@ func NewWriter(out io.Writer) *Writer {
 	return w
 }
 
-// Paint gives words a style, if the report has colour.
-func (w *Writer) Paint(style Style, words string) string { return style.Paint(words, w.Colour) }
-
-// Wrap breaks prose that starts at a column to the report's width.
-func (w *Writer) Wrap(prose string, column int) string { return Wrap(prose, column, w.Width) }
-
 // Paragraph writes prose after a lead such as "Note: ", and indents its later lines to match.
 func (w *Writer) Paragraph(lead, prose string) {
 	_, _ = w.WriteString(lead + w.Wrap(prose, len(lead)) + "\n")
-}
-
-// Table writes rows of equal length in columns, after an indent. The last column is wrapped.
-func (w *Writer) Table(indent int, rows [][]Cell) {
-	if len(rows) == 0 {
-		return
-	}
-	for line := range strings.Lines(Table(rows, w.Width-indent, w.Colour)) {
-		_, _ = w.WriteString(strings.Repeat(" ", indent) + line)
-	}
 }
 
 // Row makes a table's row of cells without a style.

@@ -17,18 +17,13 @@ import (
 //go:embed base.css
 var baseStyles string
 
-// Parse reads a report's page.html and page.css. The page includes the shared styles as the template base.css.
-func Parse(files fs.FS) *template.Template {
+// Write renders a report from its page.html and page.css. The page includes the shared styles as the template base.css.
+// Control and formatting characters in the data, such as those that reverse the direction of text, are shown by their number, as in [U+202E].
+func Write[T any](out io.Writer, files fs.FS, data T) error {
 	parsed := template.Must(template.ParseFS(files, "page.html", "page.css"))
 	template.Must(parsed.New("base.css").Parse(baseStyles))
-	return parsed
-}
-
-// Write renders a report from its page.html and page.css. Control and formatting characters in the data, such as
-// those that reverse the direction of text, are shown by their number, as in [U+202E].
-func Write[T any](out io.Writer, files fs.FS, data T) error {
 	buffered := bufio.NewWriter(out)
-	return cmp.Or(Parse(files).Execute(revealer{buffered}, data), buffered.Flush())
+	return cmp.Or(parsed.Execute(revealer{buffered}, data), buffered.Flush())
 }
 
 // isHidden is true of what a browser obeys or drops instead of showing. Tabs and line ends are plain white space.
