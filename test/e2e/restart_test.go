@@ -283,6 +283,7 @@ func TestRestartAllReplacesWhatItCanAndListsTheRest(t *testing.T) {
 	node.Kubectl(t, "annotate", "-n", app.Namespace, "deployment/worker", "graceguard.io/traffic=none", "graceguard.io/drain-p99=60s")
 	node.AwaitRollout(t, worker)
 
+	wantOutcome(t, exec.CommandContext(t.Context(), node.Graceguard(t), "restart", "-n", "misspelt", "--all"), 2, "not found")
 	cmd := exec.CommandContext(t.Context(), node.Graceguard(t), "restart", "-n", app.Namespace, "--all")
 	cmd.Stdin = strings.NewReader("y\n")
 	output := wantOutcome(t, cmd, 2, "Replaced 1 of 1 pod of Deployment "+app.Namespace+"/api", "Replaced 1 of 1 pod of Deployment "+app.Namespace+"/worker",

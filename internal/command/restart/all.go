@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"graceguard.io/graceguard/internal/spec/workload"
@@ -21,6 +22,10 @@ const atOnce = 4
 
 // PlanAll has a report for each managed workload of the namespace that has unprotected pods. Those with a Problem can't be restarted.
 func (s *Survey) PlanAll(ctx context.Context) ([]Report, error) {
+	// A misspelt namespace has no unprotected pod either.
+	if _, err := s.options.Client.CoreV1().Namespaces().Get(ctx, s.options.Namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		return nil, err
+	}
 	deployments, err := s.options.Client.AppsV1().Deployments(s.options.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the Deployments: %w", err)

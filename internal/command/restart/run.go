@@ -137,8 +137,11 @@ func (r *restart) unlist(ctx context.Context, pod *Pod) error {
 	}
 	return r.change(ctx, pod, Orphaned, func(ctx context.Context, now *corev1.Pod) error {
 		drop, err := r.checkHandover(ctx, now, successor)
-		if err != nil || len(drop) == 0 {
-			return err
+		if err != nil {
+			return fmt.Errorf("%w; no rollout removes this pod, so failing that, run: kubectl delete -n %s pod/%s", err, r.Namespace, now.Name)
+		}
+		if len(drop) == 0 {
+			return nil
 		}
 		if _, err := r.available(ctx); err != nil {
 			return err
