@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/client-go/kubernetes"
 	"mvdan.cc/sh/v3/syntax"
 
 	"graceguard.io/graceguard/internal/command/restart"
@@ -126,13 +124,7 @@ func (c *restartCommand) plan(ctx context.Context, args []string) (reports []res
 }
 
 func (c *restartCommand) connect(ctx context.Context) (*restart.Survey, error) {
-	namespace, _, namespaceErr := c.kube.ToRawKubeConfigLoader().Namespace()
-	cluster, err := c.kube.ToRESTConfig()
-	if err = cmp.Or(err, namespaceErr); err != nil {
-		return nil, fmt.Errorf("no cluster to talk to; check --kubeconfig and --context: %w", err)
-	}
-	cluster.QPS, cluster.Burst = 50, 100
-	client, err := kubernetes.NewForConfig(cluster)
+	cluster, client, namespace, err := dialCluster(c.kube)
 	if err != nil {
 		return nil, err
 	}
