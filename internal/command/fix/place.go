@@ -88,10 +88,11 @@ func obstacle(current *state, s *check.Subject, wanted setting, layer *manifest.
 
 // doubt says why the effect that an edit of a file has on a kustomization cannot be checked, if it cannot.
 func doubt(scope check.JoinedScope, file *manifest.File) string {
-	if scope.Doubt == "" || !scope.Uses[file.Name] {
+	// A kustomization that cannot even be parsed may use any file.
+	if scope.Doubt == "" || scope.Uses != nil && !scope.Uses[file.Name] {
 		return ""
 	}
-	return fmt.Sprintf("the kustomization in %s uses this file and %s, so the effect of an edit on it is unknown; "+
+	return fmt.Sprintf("the kustomization in %s may use this file and %s, so the effect of an edit on it is unknown; "+
 		"edit the file by hand, or leave that kustomization out with --exclude", scope.Kustomization, scope.Doubt)
 }
 
