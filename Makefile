@@ -75,7 +75,7 @@ auto-delay:
 verify-runtimes:
 	E2E_INSTALL=false go test -tags e2e,runtimes -count=1 -timeout 25m -v -run TestVerifyRuntimes ./test/e2e
 
-# The table of docs/delay.md: the witness behind HAProxy, kube-proxy and Traefik. Needs root, and about 4 minutes. RUN=/Traefik chooses rows.
+# The table of docs/witness.md: the witness behind HAProxy, kube-proxy and Traefik. Needs root, and about 4 minutes. RUN=/Traefik chooses rows.
 .PHONY: delays
 delays:
 	go test -tags e2e,bench -count=1 -timeout 40m -parallel 3 -v -run 'TestDelays$(RUN)' ./test/e2e
@@ -84,6 +84,11 @@ delays:
 .PHONY: adoption
 adoption:
 	go test -tags e2e,bench -count=1 -timeout 25m -v -run TestAdoption ./test/e2e
+
+# The witness's count of losses against clients that never retry. Needs root, and what `runtimes` needs. RUN=/of/gRPC chooses rows.
+.PHONY: losses
+losses:
+	E2E_INSTALL=false go test -tags e2e,bench -count=1 -timeout 40m -parallel 10 -v -run 'TestLosses$(RUN)' ./test/e2e
 
 # The table of docs/runtimes.md on liveness restarts. Needs root, and about 3 minutes.
 .PHONY: liveness
