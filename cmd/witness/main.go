@@ -11,7 +11,6 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"syscall"
 	"time"
 
@@ -100,12 +99,11 @@ func follow(pod *network, before baseline, leave func(protocol.Message)) *failur
 		return failed
 	}
 	// An app with no hook may have stopped before the witness got its signal, but not several looks before.
-	looks := append(slices.Clone(before), seen)
 	if !seen.listening && (!seen.closed || len(before) == baselineLooks && before[0].closed) {
 		leave(protocol.Message{Problem: protocol.NoListener})
 		return nil
 	}
-	for _, earlier := range looks {
+	for _, earlier := range append(before, seen) {
 		if earlier.closed && seen.closed {
 			losses.add(0, earlier)
 		}

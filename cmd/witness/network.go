@@ -169,9 +169,10 @@ func (n *network) see(s socket, seen *activity) (isNew bool) {
 	default:
 		c.age = later(c.age, seen.span)
 	}
-	if s.state == closed {
-		c.absent = 0
-	} else {
+	if s.hasCounts { // A list that is read while sockets come and go can miss one.
+		c.absent, c.gone = 0, c.gone && !open
+	}
+	if s.state != closed {
 		c.look, c.state, c.appClosed = n.looks, s.state, c.appClosed || !open
 	}
 	if watched && s.hasCounts {
