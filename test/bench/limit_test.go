@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"graceguard.io/graceguard/api/v1alpha1"
-	"graceguard.io/graceguard/test/internal/controlplane"
 	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/observer"
 )
@@ -24,37 +23,22 @@ import (
 // perDeployment is the number of ReplicaSets of each Deployment, and of pods.
 const perDeployment = 10
 
-// BenchmarkKubernetesLimit starts serve and observe on 150,000 pods of 15,000 Deployments, and compares a call with one
+// BenchmarkKubernetesLimit starts serve on 150,000 pods of 15,000 Deployments, and compares a call with one
 // in a cluster of 100 Deployments. The lists of those objects are simulated, since a real API server would not fit.
 func BenchmarkKubernetesLimit(b *testing.B) {
-	const small, large = 100, 15_000
 	var subjects []*subject
-	var plane *controlplane.Plane
-	var cluster fleet
-	for _, count := range []int{small, large} {
-		plane, cluster = observer.NewPlane(b), newFleet(b, count)
-		webhook, err := plane.StartWebhook(controlplane.WebhookOptions{Kubeconfig: simulateLists(b, plane, "graceguard", cluster.lists())})
-		expect.NoError(b, err)
+	for _, count := range []int{100, 15_000} {
+		plane, cluster := observer.NewPlane(b), newFleet(b, count)
+		webhook := startLimited(b, plane, simulateLists(b, plane, "graceguard", cluster.lists()))
 		if strings.Contains(webhook.Logs(), "going on without") {
 			b.Error("the webhook became ready before it had listed everything")
 		}
-		subjects = append(subjects, direct(b, webhook, fmt.Sprint(count, " Deployments"), `"patch":`, cluster.reviews(b)...))
+		subjects = append(subjects, withOthers(b, webhook, direct(b, webhook, fmt.Sprint(count, " Deployments"), `"patch":`, cluster.reviews(b)...))...)
 		defer func() { b.Logf("%d Deployments: %.0f API calls (target: 0)", count, liveReads(b, webhook)) }()
 	}
 	interleave(b, concurrency, 30, subjects...)
-	for _, s := range subjects {
-		b.Logf("serve, %-17s CPU %4.0f µs a call   peak RSS %3.0f MiB, start-up included", s.name, s.cpuMicros(), peakMiB(b, s.pid))
-	}
-	b.Logf("the ratio is %.2f (target: at most 1.2, and 512 MiB)", subjects[1].cpuMicros()/subjects[0].cpuMicros())
-
-	process := observer.Start(b, plane, "--kubeconfig", simulateLists(b, plane, "graceguard-observe", cluster.lists()))
-	expect.Eventually(b, func() error {
-		if got := len(process.Metrics(b)["graceguard_unprotected_pods"].GetMetric()); got != large {
-			return fmt.Errorf("it has judged %d workloads", got)
-		}
-		return nil
-	})
-	b.Logf("observe: peak RSS %.0f MiB, with a survey of all pods and a scrape (target: 512 MiB)", peakMiB(b, process.PID()))
+	logCosts(b, subjects)
+	b.Logf("the ratio is %.2f (target: at most 1.2, and 512 MiB)", subjects[len(subjects)/2].cpuMicros()/subjects[0].cpuMicros())
 }
 
 // fleet makes each object of a cluster from its number.

@@ -76,6 +76,32 @@ func direct(b *testing.B, webhook *controlplane.Webhook, name, want string, revi
 	return &subject{name: name, url: webhook.URL + "/mutate", pid: webhook.PID(), client: http1(config), bodies: reviews, want: want}
 }
 
+// startLimited starts the checkout's webhook with the chart's memory limit.
+func startLimited(b *testing.B, plane *controlplane.Plane, kubeconfig string) *controlplane.Webhook {
+	webhook, err := plane.StartWebhook(controlplane.WebhookOptions{Kubeconfig: kubeconfig, Env: []string{"GOMEMLIMIT=512MiB"}})
+	expect.NoError(b, err)
+	return webhook
+}
+
+// withOthers is ours, followed by the same calls to each graceguard binary that GRACEGUARD_BASELINE lists.
+func withOthers(b *testing.B, webhook *controlplane.Webhook, ours *subject) []*subject {
+	subjects := []*subject{ours}
+	for _, binary := range filepath.SplitList(os.Getenv("GRACEGUARD_BASELINE")) {
+		webhook.Options.Binary = binary
+		other, err := webhook.StartReplica()
+		expect.NoError(b, err)
+		b.Cleanup(other.Kill)
+		subjects = append(subjects, direct(b, other, ours.name+", "+binary, ours.want, ours.bodies...))
+	}
+	return subjects
+}
+
+func logCosts(b *testing.B, subjects []*subject) {
+	for _, s := range subjects {
+		b.Logf("CPU %4.0f µs a call   peak RSS %3.0f MiB   %s", s.cpuMicros(), peakMiB(b, s.pid), s.name)
+	}
+}
+
 // app is a Deployment of testdata/pod.json, as kubectl applies it, with its Service and an old and a current ReplicaSet.
 type app struct {
 	name string

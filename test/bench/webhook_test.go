@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"graceguard.io/graceguard/test/internal/controlplane"
-	"graceguard.io/graceguard/test/internal/expect"
 )
 
 const concurrency = 16
@@ -27,9 +26,7 @@ func withApps(b *testing.B, count int) (*controlplane.Plane, *controlplane.Webho
 		reviews[i] = created.own(captured)
 		return err
 	})
-	webhook, err := plane.StartWebhook(controlplane.WebhookOptions{})
-	expect.NoError(b, err)
-	return plane, webhook, reviews
+	return plane, startLimited(b, plane, ""), reviews
 }
 
 // BenchmarkMutatingCall measures the CPU time of a direct call for a Deployment's pod, with 200 ShutdownPolicies installed.
@@ -40,11 +37,10 @@ func BenchmarkMutatingCall(b *testing.B) {
 	stock := startBaseline(b, plane, "stock").subject("stock", "/mutate--v1-pod", reviews[0])
 	managed := direct(b, webhook, "graceguard", `"patch":`, reviews[0])
 	untouched := direct(b, webhook, "graceguard, unmanaged", `"allowed":true}`, unmanaged(reviews[0]))
+	subjects := append(withOthers(b, webhook, managed), untouched, floor, stock)
 	reads := liveReads(b, webhook)
-	interleave(b, concurrency, 30, floor, stock, managed, untouched)
-	for _, s := range []*subject{floor, stock, managed, untouched} {
-		b.Logf("%-22s CPU %6.0f µs a call   peak RSS %3.0f MiB   %d calls", s.name, s.cpuMicros(), peakMiB(b, s.pid), len(s.latencies))
-	}
+	interleave(b, concurrency, 30, subjects...)
+	logCosts(b, subjects)
 	b.Logf("graceguard is 1/%.1f of stock (target: at most 1/8) and %.2f times the floor (aim: 3)", stock.cpuMicros()/managed.cpuMicros(), managed.cpuMicros()/floor.cpuMicros())
 	b.Logf("unmanaged is %.2f of managed (target: at most 1); API calls: %.0f (target: 0)", untouched.cpuMicros()/managed.cpuMicros(), liveReads(b, webhook)-reads)
 }
@@ -54,13 +50,11 @@ func BenchmarkClusterSize(b *testing.B) {
 	var subjects []*subject
 	for _, count := range []int{500, 5000} {
 		_, webhook, reviews := withApps(b, count)
-		subjects = append(subjects, direct(b, webhook, fmt.Sprint(count, " Deployments"), `"patch":`, reviews...))
+		subjects = append(subjects, withOthers(b, webhook, direct(b, webhook, fmt.Sprint(count, " Deployments"), `"patch":`, reviews...))...)
 	}
 	interleave(b, concurrency, 40, subjects...)
-	for _, s := range subjects {
-		b.Logf("%-17s CPU %4.0f µs a call   peak RSS %3.0f MiB, start-up included", s.name, s.cpuMicros(), peakMiB(b, s.pid))
-	}
-	b.Logf("the ratio is %.2f (target: at most 1.2, and 100 MiB)", subjects[1].cpuMicros()/subjects[0].cpuMicros())
+	logCosts(b, subjects)
+	b.Logf("the ratio is %.2f (target: at most 1.2, and 100 MiB)", subjects[len(subjects)/2].cpuMicros()/subjects[0].cpuMicros())
 }
 
 // BenchmarkWorstReviews measures the time and the memory that the costliest bodies take, alone and 16 at once.
@@ -81,7 +75,17 @@ func BenchmarkWorstReviews(b *testing.B) {
 		"truncated":             reviews[0][:6000],
 		"oversized":             bytes.Repeat([]byte(" "), 8<<20),
 	}
-	s := direct(b, webhook, "", "")
+	for _, s := range withOthers(b, webhook, direct(b, webhook, "graceguard", "")) {
+		b.Log(s.name)
+		flood(b, s, bodies)
+	}
+	b.ReportMetric(0, "ns/op")
+	if strings.Contains(webhook.Logs(), "panic") {
+		b.Error(webhook.Logs())
+	}
+}
+
+func flood(b *testing.B, s *subject, bodies map[string][]byte) {
 	send := func(body []byte) (string, time.Duration) {
 		start := time.Now()
 		response, err := s.client.Post(s.url, "application/json", bytes.NewReader(body))
@@ -95,19 +99,15 @@ func BenchmarkWorstReviews(b *testing.B) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(bodies)) {
 		status, took := send(bodies[name])
-		var flood sync.WaitGroup
+		var senders sync.WaitGroup
 		for range concurrency {
-			flood.Go(func() {
+			senders.Go(func() {
 				for range 5 {
 					send(bodies[name])
 				}
 			})
 		}
-		flood.Wait()
+		senders.Wait()
 		b.Logf("%-22s %-28s %4d ms alone   peak RSS so far %3.0f MiB", name, status, took.Milliseconds(), peakMiB(b, s.pid))
-	}
-	b.ReportMetric(0, "ns/op")
-	if strings.Contains(webhook.Logs(), "panic") {
-		b.Error(webhook.Logs())
 	}
 }

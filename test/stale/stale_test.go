@@ -1,3 +1,5 @@
+//go:build faults
+
 // Package stale tests the webhook behind a real API server whose answers its caches can no longer follow.
 package stale
 
