@@ -72,6 +72,8 @@ func BenchmarkWorstReviews(b *testing.B) {
 		"1,000 shell hooks":     with(`"containers":[`, `{"name":"c#","lifecycle":{"preStop":{"exec":{"command":["bash","-c","for i in {1..900}; do sleep 1; done"]}}}}`, 998),
 		"256 KB of annotations": with(`"annotations":{`, `"graceguard.io/k#":""`, 13_000),
 		"190,000 env entries":   with(`"env":[`, `{}`, 190_000),
+		"2,000,000 env entries": with(`"env":[`, `{}`, 2_000_000),
+		"a value of 4 MiB":      with(`"annotations":{`, `"note#":"`+strings.Repeat("x", 4<<20)+`"`, 1),
 		"truncated":             reviews[0][:6000],
 		"oversized":             bytes.Repeat([]byte(" "), 8<<20),
 	}
