@@ -14,11 +14,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr/testr"
+	"github.com/go-logr/logr/funcr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -43,6 +45,8 @@ type service struct {
 	account   *rest.Config
 	manifests chart.Objects
 	port      int
+	// failedToPublish counts the log lines that say so.
+	failedToPublish atomic.Int64
 
 	mutex    sync.Mutex
 	replicas []certs.Source
@@ -83,7 +87,12 @@ func (s *service) nextCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate,
 
 // start runs a replica until the test ends.
 func (s *service) start(t *testing.T, schedule certs.Schedule) {
-	replica, err := schedule.SelfManaged(s.account, controlplane.Namespace, testr.New(t))
+	log := funcr.New(func(_, line string) {
+		if t.Log(line); strings.Contains(line, "publish the caBundle") {
+			s.failedToPublish.Add(1)
+		}
+	}, funcr.Options{})
+	replica, err := schedule.SelfManaged(s.account, controlplane.Namespace, log)
 	expect.NoError(t, err)
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -118,11 +127,11 @@ func (s *service) withNoFailedCall(t *testing.T, change func()) {
 	defer stop()
 	caller.Go(func() {
 		calls := 0
-		for ; ctx.Err() == nil; calls++ {
+		for pace := time.Tick(20 * time.Millisecond); ctx.Err() == nil; calls++ {
 			if err := s.call(); err != nil {
 				t.Errorf("call %d failed: %v", calls, err)
 			}
-			time.Sleep(20 * time.Millisecond)
+			<-pace
 		}
 		t.Logf("%d calls", calls)
 	})

@@ -100,12 +100,18 @@ func TestSelfManaged(t *testing.T) {
 			return nil
 		})
 		s.kubectl(t, "delete", "secret", "graceguard-ca")
+		s.failedToPublish.Store(0)
 		s.start(t, brisk)
-		for end := time.Now().Add(brisk.Settle); time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
+		expect.Eventually(t, func() error {
+			failures := s.failedToPublish.Load()
 			if s.replicas[0].Ready(nil) == nil || testutil.CollectAndCount(s.replicas[0]) != 0 {
 				t.Fatal("it has a certificate that nobody trusts")
 			}
-		}
+			if failures < 3 {
+				return errors.New("it has not tried three times")
+			}
+			return nil
+		})
 		expect.NoError(t, s.plane.Install())
 		s.settled(t, ca)
 	})
