@@ -130,6 +130,9 @@ type PolicyValues struct {
 	// Traffic says whether the pods get requests, and so need a hold.
 	// +kubebuilder:validation:Enum=auto;served;none
 	Traffic string `json:"traffic,omitempty"`
+	// Witness says when pods get the witness, which counts lost requests: auto is only for a deregDelay of auto.
+	// +kubebuilder:validation:Enum=auto;always
+	Witness string `json:"witness,omitempty"`
 	// Sidecars names the containers that must outlive the app. An empty list overrides the weaker sources.
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9-]+$`
 	Sidecars []string `json:"sidecars,omitzero"`

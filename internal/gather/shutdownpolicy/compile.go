@@ -143,6 +143,7 @@ func (p *compiled) readValues(values *v1alpha1.PolicyValues) {
 	p.Values = config.Defaults{
 		Mode:       word(p, "mode", values.Mode, annotation.ParseMode),
 		Traffic:    word(p, "traffic", values.Traffic, annotation.ParseTraffic),
+		Witness:    word(p, "witness", values.Witness, annotation.ParseWitness),
 		DeregDelay: duration(p, "deregDelay", values.DeregDelay, annotation.ParseDeregDelay),
 		DrainP99:   duration(p, "drainP99", values.DrainP99, annotation.ParseDrains),
 		Margin:     duration(p, "margin", values.Margin, annotation.ParseDelay),

@@ -62,13 +62,13 @@ func names(overrides []policy.Override) (found []string) {
 func TestOrderAndValues(t *testing.T) {
 	index := indexOf(t, map[string]string{
 		"b":     "values: {deregDelay: 30, drainP99: '12s, worker=auto', sidecars: []}",
-		"a":     "match: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}, values: {mode: audit}",
+		"a":     "match: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}, values: {mode: audit, witness: always}",
 		"class": "priority: 1, match: {ingressClasses: [alb, nginx], gatewayClasses: [public]}, values: {margin: 9s}",
 		"other": "priority: 2, match: {ingressClasses: [alb], gatewayClasses: [internal]}, values: {margin: 1s}",
 	})
 	want := []policy.Override{
 		{Name: "class", Values: config.Defaults{Margin: "9s"}, ByClass: true},
-		{Name: "a", Values: config.Defaults{Mode: "audit"}, SelectsNamespace: true},
+		{Name: "a", Values: config.Defaults{Mode: "audit", Witness: "always"}, SelectsNamespace: true},
 		{Name: "b", Values: config.Defaults{DeregDelay: "30", DrainP99: "12s, worker=auto", Sidecars: []string{}}},
 	}
 	if diff := cmp.Diff(want, index.Match(webPod(), march)); diff != "" {

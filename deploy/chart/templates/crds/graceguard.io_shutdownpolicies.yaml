@@ -339,6 +339,13 @@ spec:
                     - served
                     - none
                     type: string
+                  witness:
+                    description: 'Witness says when pods get the witness, which counts
+                      lost requests: auto is only for a deregDelay of auto.'
+                    enum:
+                    - auto
+                    - always
+                    type: string
                 type: object
             required:
             - values
