@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -58,21 +57,28 @@ func (b *bodyReader) with(w http.ResponseWriter, r *http.Request, use bodyUser) 
 	}
 	// This fails only for a writer that is not a network connection, and so has no slow client.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
-	buffer := b.buffers.Get().(*bytes.Buffer)
-	defer b.buffers.Put(buffer)
+	buffer, release := b.buffers.Get().(*bytes.Buffer), func() {}
+	if r.ContentLength >= 0 && r.ContentLength <= usualBody {
+		defer b.buffers.Put(buffer)
+	} else if release = b.awaitTurn(r.ContentLength); release == nil {
+		return &refusal{http.StatusServiceUnavailable, reasonBusy, errors.New("too many large reviews at once; try again")}
+	}
+	defer release()
 	buffer.Reset()
-	if _, err := buffer.ReadFrom(io.LimitReader(r.Body, usualBody)); err != nil {
-		return unreadable(err)
+	buffer.Grow(int(r.ContentLength) + bytes.MinRead)
+	_, err := buffer.ReadFrom(http.MaxBytesReader(w, r.Body, maxBody))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over || bytes.Count(buffer.Bytes(), []byte(",")) > maxValues {
+		return errTooLarge
 	}
-	if buffer.Len() < usualBody {
-		use(buffer.Bytes(), func() {})
-		return nil
+	if err != nil {
+		return &refusal{http.StatusBadRequest, reasonMalformed, fmt.Errorf("the body did not arrive whole within %s: %w", bodyTimeout, err)}
 	}
-	return b.withLarge(io.MultiReader(buffer, r.Body), r.ContentLength, use)
+	use(buffer.Bytes(), release)
+	return nil
 }
 
-// withLarge takes a negative length for one that is not known.
-func (b *bodyReader) withLarge(reader io.Reader, length int64, use bodyUser) *refusal {
+// awaitTurn takes a negative length for one that is not known. It returns nil if the turn does not come.
+func (b *bodyReader) awaitTurn(length int64) (release func()) {
 	share := int64(largeBudget / 2)
 	if length >= 0 {
 		share = min(share, length)
@@ -80,21 +86,7 @@ func (b *bodyReader) withLarge(reader io.Reader, length int64, use bodyUser) *re
 	waiting, cancel := context.WithTimeout(context.Background(), turnTimeout)
 	defer cancel()
 	if b.large.Acquire(waiting, share) != nil {
-		return &refusal{http.StatusServiceUnavailable, reasonBusy, errors.New("too many large reviews at once; try again")}
+		return nil
 	}
-	release := sync.OnceFunc(func() { b.large.Release(share) })
-	defer release()
-	body, err := io.ReadAll(io.LimitReader(reader, maxBody+1))
-	if err != nil {
-		return unreadable(err)
-	}
-	if len(body) > maxBody || bytes.Count(body, []byte(",")) > maxValues {
-		return errTooLarge
-	}
-	use(body, release)
-	return nil
-}
-
-func unreadable(err error) *refusal {
-	return &refusal{http.StatusBadRequest, reasonMalformed, fmt.Errorf("the body did not arrive whole within %s: %w", bodyTimeout, err)}
+	return sync.OnceFunc(func() { b.large.Release(share) })
 }
