@@ -825,6 +825,13 @@ spec:
                     - served
                     - none
                     type: string
+                  witness:
+                    description: 'Witness says when pods get the witness, which counts
+                      lost requests: auto is only for a deregDelay of auto.'
+                    enum:
+                    - auto
+                    - always
+                    type: string
                 type: object
             required:
             - values
@@ -986,8 +993,6 @@ metadata:
     app.kubernetes.io/name: graceguard
     app.kubernetes.io/component: webhook
 rules:
-  # To tell the other replicas of a changed workload.
-  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   # The name limits create too, since the webhook creates by server-side apply.
   - apiGroups: [""]
     resources: [secrets]
@@ -1279,7 +1284,7 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 5
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1300,7 +1305,7 @@ webhooks:
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
           && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
           && [[object]].exists(now,
-            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
               now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
             && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
               .map(mode, type(mode) == string, mode.trim().lowerAscii())
@@ -1309,7 +1314,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 2
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1331,7 +1336,7 @@ webhooks:
           && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
           && !(
             [[object]].exists(now,
-              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                 now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
               && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
                 .map(mode, type(mode) == string, mode.trim().lowerAscii())
@@ -1340,7 +1345,7 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 5
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1356,16 +1361,16 @@ webhooks:
       - name: refused-while-down
         expression: |-
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
-          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
-            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), dyn(object.?spec.?jobTemplate.orValue({})), object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
               now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
             && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
               .map(mode, type(mode) == string, mode.trim().lowerAscii())
               .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce'
             && (request.operation == 'CREATE'
-              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
-                [0, 1].exists(i,
-                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), dyn(oldObject.?spec.?jobTemplate.orValue({})), oldObject]].exists(was,
+                [0, 1, 2].exists(i,
+                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                     now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
                   || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
                     mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
@@ -1379,7 +1384,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 2
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1396,16 +1401,16 @@ webhooks:
         expression: |-
           !(
             !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
-            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
-              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), dyn(object.?spec.?jobTemplate.orValue({})), object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                 now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
               && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
                 .map(mode, type(mode) == string, mode.trim().lowerAscii())
                 .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce'
               && (request.operation == 'CREATE'
-                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
-                  [0, 1].exists(i,
-                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), dyn(oldObject.?spec.?jobTemplate.orValue({})), oldObject]].exists(was,
+                  [0, 1, 2].exists(i,
+                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                       now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
                     || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
                       mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
@@ -1419,7 +1424,7 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 5
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1439,7 +1444,7 @@ webhooks:
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
           && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
           && [[object]].exists(now,
-            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
               now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
             && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
               .map(mode, type(mode) == string, mode.trim().lowerAscii())
@@ -1448,7 +1453,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 2
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1469,7 +1474,7 @@ webhooks:
           && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
           && !(
             [[object]].exists(now,
-              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                 now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
               && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
                 .map(mode, type(mode) == string, mode.trim().lowerAscii())
@@ -1478,7 +1483,7 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 5
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1493,16 +1498,16 @@ webhooks:
       - name: refused-while-down
         expression: |-
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
-          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
-            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), dyn(object.?spec.?jobTemplate.orValue({})), object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
               now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
             && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
               .map(mode, type(mode) == string, mode.trim().lowerAscii())
               .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['audit'])[0] == 'enforce'
             && (request.operation == 'CREATE'
-              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
-                [0, 1].exists(i,
-                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), dyn(oldObject.?spec.?jobTemplate.orValue({})), oldObject]].exists(was,
+                [0, 1, 2].exists(i,
+                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                     now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
                   || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
                     mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
@@ -1516,7 +1521,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 2
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1532,16 +1537,16 @@ webhooks:
         expression: |-
           !(
             !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
-            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
-              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), dyn(object.?spec.?jobTemplate.orValue({})), object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                 now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
               && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
                 .map(mode, type(mode) == string, mode.trim().lowerAscii())
                 .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['audit'])[0] == 'enforce'
               && (request.operation == 'CREATE'
-                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
-                  [0, 1].exists(i,
-                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), dyn(oldObject.?spec.?jobTemplate.orValue({})), oldObject]].exists(was,
+                  [0, 1, 2].exists(i,
+                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                       now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
                     || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
                       mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
@@ -1555,7 +1560,7 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 5
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1572,7 +1577,7 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 5
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1587,13 +1592,13 @@ webhooks:
       - name: refused-while-down
         expression: |-
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
-          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
-            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), dyn(object.?spec.?jobTemplate.orValue({})), object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
               now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
             && (request.operation == 'CREATE'
-              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
-                [0, 1].exists(i,
-                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), dyn(oldObject.?spec.?jobTemplate.orValue({})), oldObject]].exists(was,
+                [0, 1, 2].exists(i,
+                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                     now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
                   || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
                     mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
@@ -1607,7 +1612,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 2
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1623,13 +1628,13 @@ webhooks:
         expression: |-
           !(
             !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
-            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
-              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), dyn(object.?spec.?jobTemplate.orValue({})), object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                 now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
               && (request.operation == 'CREATE'
-                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
-                  [0, 1].exists(i,
-                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), dyn(oldObject.?spec.?jobTemplate.orValue({})), oldObject]].exists(was,
+                  [0, 1, 2].exists(i,
+                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                       now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
                     || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
                       mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
@@ -1643,7 +1648,7 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 5
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1663,7 +1668,7 @@ webhooks:
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
           && !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
           && [[object]].exists(now,
-            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
               now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
             && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
               .map(mode, type(mode) == string, mode.trim().lowerAscii())
@@ -1672,7 +1677,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 2
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1696,7 +1701,7 @@ webhooks:
               type(found) == map && found.exists(key, key.startsWith('graceguard.io/'))))
           && !(
             [[object]].exists(now,
-              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                 now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
               && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
                 .map(mode, type(mode) == string, mode.trim().lowerAscii())
@@ -1705,7 +1710,7 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 5
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1720,16 +1725,16 @@ webhooks:
       - name: refused-while-down
         expression: |-
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
-          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
-            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+          && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), dyn(object.?spec.?jobTemplate.orValue({})), object]].exists(now,
+            ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
               now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
             && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
               .map(mode, type(mode) == string, mode.trim().lowerAscii())
               .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce'
             && (request.operation == 'CREATE'
-              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
-                [0, 1].exists(i,
-                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+              || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), dyn(oldObject.?spec.?jobTemplate.orValue({})), oldObject]].exists(was,
+                [0, 1, 2].exists(i,
+                  ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                     now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
                   || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
                     mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')
@@ -1743,7 +1748,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 2
     admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
+    sideEffects: None
     clientConfig:
       service: {name: graceguard, namespace: graceguard-system, path: /validate}
     rules:
@@ -1758,21 +1763,21 @@ webhooks:
       - name: may-be-managed
         expression: |-
           [object, oldObject].exists(version, version != null
-            && [dyn(version.?spec.?jobTemplate.orValue(version).?spec.?template.orValue({})), version].exists(holder,
+            && [dyn(version.?spec.?jobTemplate.orValue(version).?spec.?template.orValue({})), dyn(version.?spec.?jobTemplate.orValue({})), version].exists(holder,
               [dyn(holder.?metadata.?annotations.orValue({}))].exists(found,
                 type(found) == map && found.exists(key, key.startsWith('graceguard.io/')))))
           && !(
             !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
-            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), object]].exists(now,
-              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+            && [[dyn(object.?spec.?jobTemplate.orValue(object).?spec.?template.orValue({})), dyn(object.?spec.?jobTemplate.orValue({})), object]].exists(now,
+              ['mode', 'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                 now.exists(holder, holder.?metadata.?annotations[?('graceguard.io/' + key)].hasValue()))
               && (now.map(holder, holder.?metadata.?annotations[?'graceguard.io/mode'].orValue(''))
                 .map(mode, type(mode) == string, mode.trim().lowerAscii())
                 .filter(mode, mode in ['disabled', 'audit', 'repair', 'enforce']) + ['enforce'])[0] == 'enforce'
               && (request.operation == 'CREATE'
-                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), oldObject]].exists(was,
-                  [0, 1].exists(i,
-                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'].exists(key,
+                || [[dyn(oldObject.?spec.?jobTemplate.orValue(oldObject).?spec.?template.orValue({})), dyn(oldObject.?spec.?jobTemplate.orValue({})), oldObject]].exists(was,
+                  [0, 1, 2].exists(i,
+                    ['dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'].exists(key,
                       now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
                     || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
                       mode != was[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')

@@ -3,13 +3,15 @@ package webhook
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/internal/gather"
+	"graceguard.io/graceguard/policy"
 )
 
 func TestLargeBodiesShareABudget(t *testing.T) {
@@ -32,23 +34,44 @@ func TestLargeBodiesShareABudget(t *testing.T) {
 	}
 }
 
-// annotationChange is the review of a Deployment whose margin changes.
-func annotationChange(dryRun bool, padding int) []byte {
-	return fmt.Appendf(nil, `{"apiVersion": "admission.k8s.io/v1", "request": {"uid": "u", "operation": "UPDATE", "dryRun": %t,
-		"kind": {"group": "apps", "version": "v1", "kind": "Deployment"}, "oldObject": {},
-		"object": {"metadata": {"annotations": {"graceguard.io/margin": "1"}}}}}%s`, dryRun, strings.Repeat(" ", padding))
+// waiting is a cluster whose look-ups take until the given function returns.
+type waiting struct {
+	surroundings
+	until func(context.Context)
 }
 
-// Telling the other replicas is the slowest thing that a review does. Here each review starts the next from within it.
+func (w waiting) Input(ctx context.Context, subject gather.Subject) (policy.Input, v1alpha1.WorkloadReference, error) {
+	w.until(ctx)
+	return w.surroundings.Input(ctx, subject)
+}
+
+// Here each review starts the next from within its look-up.
 func TestLargeReviewsThatWaitOnTheNetworkHoldUpNoOthers(t *testing.T) {
 	const want = 5
-	h, waiting := surroundings{}.handler(validating), 0
-	h.announce = func(context.Context, gather.Change) {
-		if waiting++; waiting < want {
-			answerTo(t, h, annotationChange(false, largeBudget))
+	h, held, large := surroundings{}.handler(mutating), 0, append(bytes.Repeat([]byte(" "), largeBudget), captured...)
+	h.cluster = waiting{until: func(context.Context) {
+		if held++; held < want {
+			answerTo(t, h, large)
 		}
+	}}
+	if answerTo(t, h, large); held != want {
+		t.Errorf("%d reviews waited at once, want %d", held, want)
 	}
-	if answerTo(t, h, annotationChange(false, largeBudget)); waiting != want {
-		t.Errorf("%d reviews waited at once, want %d", waiting, want)
-	}
+}
+
+// An update needs two look-ups, one for each version. The clock is simulated.
+func TestTheReadsOfOneAdmissionShareOneDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const workload = `{"spec": {"template": {"spec": {"containers": [{"name": "a"}]}}}}`
+		h, lookUps, start := surroundings{}.handler(validating), 0, time.Now()
+		h.cluster = waiting{until: func(ctx context.Context) {
+			lookUps++
+			<-ctx.Done()
+		}}
+		answerTo(t, h, []byte(`{"apiVersion": "admission.k8s.io/v1", "request": {"uid": "u", "operation": "UPDATE",
+			"kind": {"group": "apps", "version": "v1", "kind": "Deployment"}, "oldObject": `+workload+`, "object": `+workload+`}}`))
+		if took := time.Since(start); lookUps != 2 || took != 1200*time.Millisecond {
+			t.Errorf("%d look-ups took %v", lookUps, took)
+		}
+	})
 }

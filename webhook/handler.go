@@ -29,7 +29,6 @@ const (
 // cluster is the part of gather.Cluster that admission uses.
 type cluster interface {
 	Input(ctx context.Context, subject gather.Subject) (policy.Input, v1alpha1.WorkloadReference, error)
-	InputWithLiveNamespace(ctx context.Context, subject gather.Subject) (policy.Input, v1alpha1.WorkloadReference, error)
 	HasOnlyReplica(ctx context.Context, namespace string, owner policy.Object) (bool, error)
 	Template(ctx context.Context, kind workload.Kind, namespace, name string) (*corev1.PodTemplateSpec, error)
 	Revision(ctx context.Context, kind workload.Kind, owner *metav1.ObjectMeta, template *corev1.PodTemplateSpec) (metav1.Object, error)
@@ -40,7 +39,6 @@ type handler struct {
 	name           string
 	ownNamespace   string
 	cluster        cluster
-	announce       func(context.Context, gather.Change)
 	configurations registrationclient.MutatingWebhookConfigurationInterface
 	bodies         *bodyReader
 	log            logr.Logger
@@ -87,6 +85,9 @@ func (h *handler) judge(ctx context.Context, body []byte, decoded func()) (uid s
 	r, err := decode(body)
 	decoded()
 	uid = r.UID
+	// All live reads share this deadline, so that the answer comes within the API server's time-out of 2 s.
+	ctx, cancel := context.WithTimeout(ctx, gather.ReadTimeout)
+	defer cancel()
 	switch {
 	case err != nil:
 		return uid, a, &refusal{http.StatusBadRequest, reasonMalformed, err}

@@ -57,10 +57,6 @@ func (s surroundings) Input(ctx context.Context, subject gather.Subject) (policy
 	return s.input(ctx, subject), v1alpha1.WorkloadReference{}, s.doubt
 }
 
-func (s surroundings) InputWithLiveNamespace(ctx context.Context, subject gather.Subject) (policy.Input, v1alpha1.WorkloadReference, error) {
-	return s.Input(ctx, subject)
-}
-
 func (s surroundings) HasOnlyReplica(context.Context, string, policy.Object) (bool, error) {
 	return s.OnlyReplica, nil
 }
@@ -74,10 +70,7 @@ func (surroundings) Revision(context.Context, workload.Kind, *metav1.ObjectMeta,
 }
 
 func (s surroundings) handler(name string) *handler {
-	return &handler{
-		name: name, ownNamespace: "own", cluster: s, bodies: newBodyReader(), log: logr.Discard(),
-		announce: func(context.Context, gather.Change) {},
-	}
+	return &handler{name: name, ownNamespace: "own", cluster: s, bodies: newBodyReader(), log: logr.Discard()}
 }
 
 type fataler interface {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -26,10 +25,7 @@ func (r *request) isReinvocation() bool {
 	return found && !bytes.Contains(r.body, recordAsClientField)
 }
 
-const (
-	configurationName = "graceguard"
-	listTimeout       = 500 * time.Millisecond
-)
+const configurationName = "graceguard"
 
 // sleepWouldBeDropped says that a later webhook has dropped a sleep action, and may get the chance to do so again.
 // graceguard is not called a third time, so the pod would then be refused.
@@ -40,8 +36,6 @@ func sleepWouldBeDropped(ctx context.Context, configurations registrationclient.
 	if in.Origin != in.Origin.At(policy.ReinvokedPod) || !slices.ContainsFunc(in.Pod.Spec.Containers, emptied) || configurations == nil {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
 	list, err := configurations.List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	calledAgain := func(webhook registrationv1.MutatingWebhook) bool {
 		return webhook.ReinvocationPolicy != nil && *webhook.ReinvocationPolicy == registrationv1.IfNeededReinvocationPolicy &&

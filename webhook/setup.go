@@ -28,15 +28,13 @@ func Setup(mgr manager.Manager, defaults config.Config, namespace string) error 
 	if err != nil {
 		return err
 	}
-	replicas := &peers{slices: client.DiscoveryV1().EndpointSlices(namespace), expect: cluster.Expect, log: log}
 	server, bodies := mgr.GetWebhookServer(), newBodyReader()
 	for _, name := range []string{mutating, validating} {
 		startAtZero(name)
 		server.Register("/"+name, &handler{
-			name: name, ownNamespace: namespace, cluster: cluster, announce: replicas.announce, bodies: bodies, log: log,
+			name: name, ownNamespace: namespace, cluster: cluster, bodies: bodies, log: log,
 			configurations: client.AdmissionregistrationV1().MutatingWebhookConfigurations(),
 		})
 	}
-	server.Register(changePath, replicas)
 	return errors.Join(mgr.Add(cluster), mgr.AddReadyzCheck("caches", cluster.Ready))
 }

@@ -22,11 +22,7 @@ func (h *handler) validate(ctx context.Context, r *request) (answer, error) {
 	if !known || r.Operation != admissionv1.Create && r.Operation != admissionv1.Update {
 		return allowed, nil
 	}
-	a, err := h.validateWorkload(ctx, r, kind)
-	if err != nil || a.Allowed {
-		h.announceChange(ctx, r, kind)
-	}
-	return a, err
+	return h.validateWorkload(ctx, r, kind)
 }
 
 // unlessDecisive counts a doubt and drops it, unless the caches cannot bridge it and the namespace is strict or may have
@@ -45,12 +41,7 @@ func isStrict(in *policy.Input) bool {
 }
 
 func (h *handler) validatePod(ctx context.Context, r *request) (answer, error) {
-	subject := gather.Pod(r.Object.Pod(), true)
-	in, _, err := h.cluster.Input(ctx, subject)
-	if in.Origin&policy.Owned != 0 && !isStrict(&in) {
-		// The API server sends a controller's pod only from a strict namespace, so the cache has yet to hear of the label.
-		in, _, err = h.cluster.InputWithLiveNamespace(ctx, subject)
-	}
+	in, _, err := h.cluster.Input(ctx, gather.Pod(r.Object.Pod(), true))
 	if !r.isReinvocation() {
 		// A record that the client sent proves nothing.
 		delete(in.Pod.Annotations, annotation.Applied)
@@ -123,15 +114,4 @@ func (h *handler) workloadInput(ctx context.Context, r *request, kind workload.K
 		return nil, err
 	}
 	return &in, nil
-}
-
-// announceChange tells every replica that the pods of this workload are about to need other values.
-func (h *handler) announceChange(ctx context.Context, r *request, kind workload.Kind) {
-	if r.DryRun || r.OldObject == nil || annotation.SameOwn(r.Object.Metadata.Annotations, r.OldObject.Metadata.Annotations) {
-		return
-	}
-	if owner, _ := workload.Controller(new(r.Object.Metadata.Typed())); owner.Owns == kind.Kind {
-		return
-	}
-	h.announce(ctx, gather.Change{UID: r.OldObject.Metadata.UID, ResourceVersion: r.OldObject.Metadata.ResourceVersion})
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	expiring "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/dynamic"
@@ -25,11 +25,9 @@ import (
 )
 
 const (
-	// readTimeout bounds the reads of one look-up, well inside the webhook's own time-out.
-	readTimeout = 1200 * time.Millisecond
-	// confirmTimeout bounds one more read after a look-up, which together still fit in that time-out.
-	confirmTimeout = 600 * time.Millisecond
-	// restAfterTimeout keeps an API server that does not answer from delaying every pod by readTimeout.
+	// ReadTimeout bounds a live read. The webhook gives all the reads of one admission that long together.
+	ReadTimeout = 1200 * time.Millisecond
+	// restAfterTimeout keeps an API server that does not answer from delaying every pod by ReadTimeout.
 	restAfterTimeout = 3 * time.Second
 	// rideOut is how long a cache may stand in for an API server that does not answer. After a restart of the
 	// API server, kube-proxy can take over a minute to lead the webhook's connections to it again.
@@ -43,7 +41,7 @@ const (
 // Cluster gathers inputs from caches once Start has filled them, and asks the API server only when a cache is
 // known to be behind. It is a manager's Runnable.
 type Cluster struct {
-	// ReadPastStaleCaches has the objects that can decide a denial read live while their cache has no open watch.
+	// ReadPastStaleCaches has the objects that can decide a denial read live when their cache may be behind.
 	// The webhook needs that. It is off for observe, which goes over all pods every few seconds.
 	ReadPastStaleCaches bool
 
@@ -64,9 +62,6 @@ type Cluster struct {
 
 	// gone holds the UIDs of owners that the API server does not have. A UID never comes back.
 	gone *expiring.LRUExpireCache
-	// changing maps a workload's UID to the resource version that it had before an announced change of its annotations.
-	changing     *expiring.LRUExpireCache
-	changingLock sync.Mutex
 	// timedOut is when a live read last got no answer.
 	timedOut atomic.Pointer[time.Time]
 }
@@ -89,7 +84,7 @@ func New(restConfig *rest.Config, defaults config.Config, log logr.Logger) (*Clu
 	restConfig.QPS, restConfig.Burst = readQPS, readBurst
 	c := &Cluster{
 		config: defaults, log: log, index: newIndex(), synced: make(chan struct{}),
-		gone: expiring.NewLRUExpireCache(remembered), changing: expiring.NewLRUExpireCache(remembered),
+		gone: expiring.NewLRUExpireCache(remembered),
 	}
 	var typedErr, dynamicErr, metadataErr error
 	c.typed, typedErr = kubernetes.NewForConfig(restConfig)
@@ -109,15 +104,8 @@ func New(restConfig *rest.Config, defaults config.Config, log logr.Logger) (*Clu
 
 // Input is [Input] from the caches. Any error is a [Doubt].
 func (c *Cluster) Input(ctx context.Context, s Subject) (policy.Input, v1alpha1.WorkloadReference, error) {
-	return (&lookUp{Cluster: c}).input(ctx, s)
-}
-
-// InputWithLiveNamespace is for a caller that has reason to think that the namespace has changed.
-func (c *Cluster) InputWithLiveNamespace(ctx context.Context, s Subject) (policy.Input, v1alpha1.WorkloadReference, error) {
-	return (&lookUp{Cluster: c, distrustNamespace: true}).input(ctx, s)
-}
-
-func (l *lookUp) input(ctx context.Context, s Subject) (policy.Input, v1alpha1.WorkloadReference, error) {
+	// The API server sends a controller's finished pod only from a strict namespace.
+	l := &lookUp{Cluster: c, knownStrict: c.ReadPastStaleCaches && s.Final && metav1.GetControllerOfNoCopy(s.Object) != nil}
 	in, workload := Input(ctx, l, l.config, s)
 	if l.doubt.Cause != nil {
 		return in, workload, l.doubt

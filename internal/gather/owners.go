@@ -13,22 +13,28 @@ import (
 	"graceguard.io/graceguard/internal/spec/workload"
 )
 
-// watchOwners caches the namespaces and the workloads. It asks only for metadata, unless a kind's replicas matter.
+// watchOwners caches the namespaces and the workloads. It asks only for metadata, unless a kind's replicas or revision matter.
 func (c *Cluster) watchOwners() {
 	c.owners = map[string]*informer.Informer{}
 	for _, kind := range append([]workload.Kind{namespaceKind}, workload.Kinds...) {
 		var source *informer.Informer
-		trim := func(sent object) *packed { return pack(keep(kind, sent)) }
-		switch {
-		case kind.StopsFirst == nil:
-			source = informer.New(kind.Resource, c.metadata.Resource(pathOf(kind)), trim)
+		trim := func(sent object) *packed {
+			kept := keep(kind, sent)
+			if label := revisionLabel(sent); label != nil {
+				kept.Labels = label
+			}
+			return pack(kept)
+		}
 		// A typed client reads protobuf, which costs both sides a fraction of what JSON does.
-		case kind.Kind == workload.Deployment.Kind:
+		switch kind.Kind {
+		case workload.Deployment.Kind:
 			source = informer.New(kind.Resource, c.typed.AppsV1().Deployments(""), trim)
-		case kind.Kind == workload.StatefulSet.Kind:
+		case workload.StatefulSet.Kind:
 			source = informer.New(kind.Resource, c.typed.AppsV1().StatefulSets(""), trim)
+		case workload.DaemonSet.Kind:
+			source = informer.New(kind.Resource, c.typed.AppsV1().DaemonSets(""), trim)
 		default:
-			source = informer.New(kind.Resource, c.dynamic.Resource(pathOf(kind)), trim)
+			source = informer.New(kind.Resource, c.metadata.Resource(pathOf(kind)), trim)
 		}
 		c.owners[kind.Kind] = source
 		c.watches = append(c.watches, watched{kind: ResourceOf(kind), informer: source, synced: source.HasSynced})
@@ -38,11 +44,10 @@ func (c *Cluster) watchOwners() {
 // lookUp is the [Reader] of the caches for one subject.
 type lookUp struct {
 	*Cluster
-	deadline deadline
 	// behind says that one cache was found to lag, so the rest of the chain is read live too.
 	behind bool
-	// distrustNamespace has the namespace read live, whatever its cache says.
-	distrustNamespace bool
+	// knownStrict has the namespace read live, unless its cache agrees that it is strict.
+	knownStrict bool
 	// strict says that the subject's namespace is in that mode.
 	strict bool
 	doubt  Doubt
@@ -60,14 +65,19 @@ func (l *lookUp) cached(kind workload.Kind, key string) (kept *Workload, current
 // Namespace implements [Reader].
 func (l *lookUp) Namespace(ctx context.Context, name string) *metav1.ObjectMeta {
 	namespace, current := l.cached(namespaceKind, name)
-	if !current || l.distrustNamespace {
+	behind := l.knownStrict && !isStrict(namespace)
+	if !current || behind {
 		live, err := l.read(ctx, namespaceKind, "", name)
 		l.doubt.Namespace = err != nil && !apierrors.IsNotFound(err)
-		l.doubt.NoFallback = l.doubt.NoFallback || l.doubt.Namespace && (namespace == nil || l.distrustNamespace)
+		l.doubt.NoFallback = l.doubt.NoFallback || l.doubt.Namespace && (namespace == nil || behind)
 		namespace = cmp.Or(live, namespace)
 	}
-	l.strict = namespace != nil && namespace.Labels[annotation.Mode] == annotation.Strict
+	l.strict = isStrict(namespace)
 	return namespace.meta()
+}
+
+func isStrict(namespace *Workload) bool {
+	return namespace != nil && namespace.Labels[annotation.Mode] == annotation.Strict
 }
 
 // Index implements [Reader]. While the ShutdownPolicies are not watched or not yet listed, a strict namespace gets them live.
@@ -89,7 +99,7 @@ func (l *lookUp) Owner(ctx context.Context, kind workload.Kind, reference *metav
 	if owner != nil && owner.UID != reference.UID {
 		owner, current = nil, false
 	}
-	if current && !l.behind && !l.isChanging(owner.meta()) && (kind.Kind != workload.Deployment.Kind || !copiedFromNewer(child, owner.meta())) {
+	if current && !l.behind && (!l.ReadPastStaleCaches || !isBehind(kind, owner.meta(), child)) {
 		return owner
 	}
 	if _, gone := l.gone.Get(reference.UID); gone {
@@ -103,7 +113,7 @@ func (l *lookUp) Owner(ctx context.Context, kind workload.Kind, reference *metav
 		l.gone.Add(reference.UID, struct{}{}, rememberFor)
 		return nil
 	default:
-		l.doubt.NoFallback = l.doubt.NoFallback || owner == nil || l.isChanging(owner.meta())
+		l.doubt.NoFallback = l.doubt.NoFallback || owner == nil
 		return owner
 	}
 }

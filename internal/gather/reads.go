@@ -23,15 +23,10 @@ import (
 	"graceguard.io/graceguard/policy"
 )
 
-// deadline is shared by the live reads of one look-up. It starts with the first read, so a look-up that makes none sets no timer.
-type deadline struct{ at time.Time }
-
-func (d *deadline) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+// liveRead counts a request to the API server, and bounds it. An earlier deadline of ctx still holds.
+func liveRead(ctx context.Context) (context.Context, context.CancelFunc) {
 	liveReads.Inc()
-	if d.at.IsZero() {
-		d.at = time.Now().Add(readTimeout)
-	}
-	return context.WithDeadline(ctx, d.at)
+	return context.WithTimeout(ctx, ReadTimeout)
 }
 
 var errResting = errors.New("the API server did not answer a moment ago")
@@ -41,7 +36,7 @@ func (l *lookUp) ask(ctx context.Context, cache *informer.Informer, what string,
 	if last := l.timedOut.Load(); last != nil && time.Since(*last) < restAfterTimeout && !cache.Following() {
 		err = errResting
 	} else {
-		ctx, cancel := l.deadline.bound(ctx)
+		ctx, cancel := liveRead(ctx)
 		defer cancel()
 		if err = request(ctx); err != nil && ctx.Err() != nil {
 			l.timedOut.Store(new(time.Now()))
@@ -96,7 +91,7 @@ func (l *lookUp) withLivePolicies(ctx context.Context) *Index {
 
 // HasOnlyReplica asks the API server, because a cache may not yet have heard of the scale-up that a pod comes from.
 func (c *Cluster) HasOnlyReplica(ctx context.Context, namespace string, owner policy.Object) (bool, error) {
-	ctx, cancel := (&deadline{time.Now().Add(confirmTimeout)}).bound(ctx)
+	ctx, cancel := liveRead(ctx)
 	defer cancel()
 	kind, _ := workload.Reference{Kind: owner.Kind}.Target()
 	live, err := c.get(ctx, kind, namespace, owner.Name)
@@ -105,7 +100,7 @@ func (c *Cluster) HasOnlyReplica(ctx context.Context, namespace string, owner po
 
 // Template reads the pod template of the object that an Argo Rollout refers to.
 func (c *Cluster) Template(ctx context.Context, kind workload.Kind, namespace, name string) (*corev1.PodTemplateSpec, error) {
-	ctx, cancel := new(deadline).bound(ctx)
+	ctx, cancel := liveRead(ctx)
 	defer cancel()
 	sent, err := c.dynamic.Resource(pathOf(kind)).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
@@ -123,7 +118,7 @@ func templateAt(holder *unstructured.Unstructured, path ...string) (*corev1.PodT
 // Revision finds the ReplicaSet or ControllerRevision in which a workload's controller has kept the given template.
 // It returns nil if the workload never had that template.
 func (c *Cluster) Revision(ctx context.Context, kind workload.Kind, owner *metav1.ObjectMeta, template *corev1.PodTemplateSpec) (metav1.Object, error) {
-	ctx, cancel := new(deadline).bound(ctx)
+	ctx, cancel := liveRead(ctx)
 	defer cancel()
 	want := template.DeepCopy()
 	delete(want.Labels, appsv1.DefaultDeploymentUniqueLabelKey)

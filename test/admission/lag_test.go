@@ -1,22 +1,15 @@
 package admission
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
-	"strings"
 	"testing"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"graceguard.io/graceguard/test/internal/controlplane"
 	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/scrape"
 )
@@ -68,22 +61,64 @@ func awaitNoReads(t *testing.T, admit func() error) {
 	})
 }
 
-func TestTheFirstPodOfAChangedDeployment(t *testing.T) {
+// changes end with the removal of the annotations, which leaves no trace on a new ReplicaSet or pod.
+var changes = []struct {
+	annotations  []string
+	sleep, grace int64
+}{
+	{[]string{"graceguard.io/dereg-delay=30", "graceguard.io/drain-p99=12s"}, 35, 53},
+	{[]string{"graceguard.io/dereg-delay=40"}, 45, 63},
+	{[]string{"graceguard.io/dereg-delay-", "graceguard.io/drain-p99-"}, 0, 30},
+}
+
+// The test plays the controllers. Each change is made while the webhook's watch of that kind hears nothing.
+func TestAnnotateAndRestartGivesTheNewValues(t *testing.T) {
 	d := deployment(newNamespace(t, ""), "api", nil, 30)
-	set := cachedSet(t, d, 0, 30)
-	func() {
-		// Nothing about these pods or their ReplicaSet shows the change.
-		defer watches.hold("deployments", "replicasets")()
-		for i := range 100 {
-			d.Annotations = declared(10 + i)
-			expect.NoError(t, plane.Client.Update(t.Context(), d))
-			expect.NoError(t, gets(t, podOf(t, set), int64(15+i), int64(33+i)))
+	set := &appsv1.StatefulSet{ObjectMeta: d.ObjectMeta, Spec: appsv1.StatefulSetSpec{Replicas: new(int32(2)), Selector: d.Spec.Selector, Template: d.Spec.Template}}
+	daemons := &appsv1.DaemonSet{ObjectMeta: d.ObjectMeta, Spec: appsv1.DaemonSetSpec{Selector: d.Spec.Selector, Template: d.Spec.Template}}
+	member := func(owner client.Object, label, value string) *corev1.Pod {
+		pod := &corev1.Pod{ObjectMeta: childOf(t, owner), Spec: podSpec(30)}
+		pod.Labels = map[string]string{label: value}
+		return pod
+	}
+	for resource, c := range map[string]struct {
+		owner client.Object
+		// rollOut does what the controller does for a new template, and returns a pod of it.
+		rollOut func() *corev1.Pod
+	}{
+		"deployments": {d, func() *corev1.Pod { return podOf(t, newReplicaSet(t, d)) }},
+		"statefulsets": {set, func() *corev1.Pod {
+			set.Status.UpdateRevision = fmt.Sprint("api-", set.Generation)
+			expect.NoError(t, plane.Client.Status().Update(t.Context(), set))
+			return member(set, appsv1.ControllerRevisionHashLabelKey, set.Status.UpdateRevision)
+		}},
+		"daemonsets": {daemons, func() *corev1.Pod {
+			return member(daemons, "pod-template-generation", daemons.Annotations[appsv1.DeprecatedTemplateGeneration])
+		}},
+	} {
+		expect.NoError(t, plane.Client.Create(t.Context(), c.owner))
+		pod := c.rollOut()
+		awaitNoReads(t, func() error { return gets(t, pod.DeepCopy(), 0, 30) })
+		for i, change := range changes {
+			admit := func() error { return gets(t, pod.DeepCopy(), change.sleep, change.grace) }
+			func() {
+				defer watches.hold(resource)()
+				kubectl(t, "", append([]string{"annotate", "--overwrite", "-n", d.Namespace, resource, "api"}, change.annotations...)...)
+				// This is kubectl rollout restart's patch. The command itself refuses to run twice in a second.
+				restart := fmt.Appendf(nil, `{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "%d"}}}}}`, i)
+				c.owner.SetAnnotations(nil)
+				expect.NoError(t, plane.Client.Patch(t.Context(), c.owner, client.RawPatch(types.MergePatchType, restart)))
+				pod = c.rollOut()
+				// The first tries may come before the ReplicaSet is cached, which would cause a read by itself.
+				for range 10 {
+					if err := admit(); err != nil {
+						t.Errorf("%s, %v: %v", resource, change.annotations, err)
+					}
+				}
+			}()
+			awaitNoReads(t, admit)
 		}
-		d.Annotations = nil
-		expect.NoError(t, plane.Client.Update(t.Context(), d))
-		expect.NoError(t, gets(t, podOf(t, set), 0, 30))
-	}()
-	awaitNoReads(t, func() error { return gets(t, podOf(t, set), 0, 30) })
+	}
 }
 
 func TestARemovedAnnotationThatStaysOnTheReplicaSet(t *testing.T) {
@@ -92,69 +127,6 @@ func TestARemovedAnnotationThatStaysOnTheReplicaSet(t *testing.T) {
 	d.Annotations = nil
 	expect.NoError(t, plane.Client.Update(t.Context(), d))
 	awaitNoReads(t, func() error { return gets(t, podOf(t, set), 0, 30) })
-}
-
-func TestAnotherReplicaHearsOfAChange(t *testing.T) {
-	other, err := webhook.StartReplica()
-	expect.NoError(t, err)
-	defer other.Kill()
-	d := deployment(newNamespace(t, ""), "api", declared(30), 30)
-	set := cachedSet(t, d, 35, 53)
-	wantSleep := func(seconds int) error {
-		if patch := patchFrom(t, other, podOf(t, set)); !strings.Contains(patch, fmt.Sprintf(`{"seconds":%d}`, seconds)) {
-			return fmt.Errorf("want a sleep of %d in %s", seconds, patch)
-		}
-		return nil
-	}
-	awaitNoReads(t, func() error { return wantSleep(35) })
-
-	t.Run("unannounced, from the new ReplicaSet", func(t *testing.T) {
-		defer watches.hold("deployments")()
-		d.Annotations = declared(40)
-		expect.NoError(t, plane.Client.Update(t.Context(), d))
-		set = newReplicaSet(t, d)
-		for range 100 {
-			expect.NoError(t, wantSleep(45))
-		}
-	})
-	t.Run("announced", func(t *testing.T) {
-		address, err := url.Parse(other.URL)
-		expect.NoError(t, err)
-		// The API server takes a loopback address only as a name.
-		slice := fmt.Sprintf(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: FQDN, endpoints: [{addresses: [127.0.0.1]}], ports: [{port: %s}],
-			metadata: {name: other, namespace: graceguard-system, labels: {kubernetes.io/service-name: graceguard}}}`, address.Port())
-		kubectl(t, slice, "apply", "-f", "-")
-		defer kubectl(t, slice, "delete", "-f", "-")
-		defer watches.hold("deployments", "replicasets")()
-		for i := range 100 {
-			d.Annotations = declared(50 + i)
-			expect.NoError(t, plane.Client.Update(t.Context(), d))
-			expect.NoError(t, wantSleep(55+i))
-		}
-	})
-}
-
-func directClient(t *testing.T) *http.Client {
-	config, err := webhook.TLSConfig()
-	expect.NoError(t, err)
-	return &http.Client{Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}
-}
-
-func patchFrom(t *testing.T, replica *controlplane.Webhook, pod *corev1.Pod) string {
-	review := admissionv1.AdmissionReview{
-		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
-		Request: &admissionv1.AdmissionRequest{
-			UID: "1", Kind: metav1.GroupVersionKind{Version: "v1", Kind: "Pod"}, Namespace: pod.Namespace,
-			Operation: admissionv1.Create, Object: runtime.RawExtension{Object: pod},
-		},
-	}
-	body, err := json.Marshal(review)
-	expect.NoError(t, err)
-	response, err := directClient(t).Post(replica.URL+"/mutate", "application/json", bytes.NewReader(body))
-	expect.NoError(t, err)
-	defer response.Body.Close()
-	expect.NoError(t, json.NewDecoder(response.Body).Decode(&review))
-	return string(review.Response.Patch)
 }
 
 func TestAControllersPodCostsOneCallAndNoRead(t *testing.T) {

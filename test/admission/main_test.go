@@ -27,6 +27,8 @@ var (
 	watches *watchGate
 )
 
+const helpURL = "https://wiki.example.com/shutdown"
+
 func TestMain(m *testing.M) {
 	var err error
 	if plane, err = controlplane.Start(controlplane.Options{}); err != nil {
@@ -50,7 +52,7 @@ func start() error {
 	if err != nil {
 		return err
 	}
-	webhook, err = plane.StartWebhook(controlplane.WebhookOptions{Kubeconfig: kubeconfig})
+	webhook, err = plane.StartWebhook(controlplane.WebhookOptions{Kubeconfig: kubeconfig, Config: "helpURL: " + helpURL})
 	return err
 }
 

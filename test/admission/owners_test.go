@@ -91,31 +91,36 @@ func TestADeploymentThatAJobInstalledIsManaged(t *testing.T) {
 	}
 }
 
-func TestAJobTemplatesAnnotationsRaiseAndNeverDeny(t *testing.T) {
+func TestAJobTemplatesAnnotationsCountAsDeclared(t *testing.T) {
 	cron := &batchv1.CronJob{Spec: batchv1.CronJobSpec{Schedule: "@daily", JobTemplate: batchv1.JobTemplateSpec{Spec: jobSpec(20)}}}
 	cron.ObjectMeta = metav1.ObjectMeta{Namespace: newNamespace(t, ""), Name: "report", Annotations: map[string]string{"graceguard.io/drain-p99": "10s"}}
 	cron.Spec.JobTemplate.Annotations = map[string]string{"graceguard.io/drain-p99": "40s"}
+	wantDenial(t, plane.Client.Create(t.Context(), cron), "drain 40s")
+	// Nothing but the jobTemplate brings this one to the validator.
+	alone := cron.DeepCopy()
+	alone.Annotations = nil
+	wantDenial(t, plane.Client.Create(t.Context(), alone), "drain 40s")
+	cron.Spec.JobTemplate.Spec = jobSpec(30)
 	expect.NoError(t, plane.Client.Create(t.Context(), cron))
-	if output := kubectl(t, "", "label", "cronjob/report", "-n", cron.Namespace, "a=b"); !strings.Contains(output, "drain 40s") {
-		t.Errorf("no warning in %s", output)
-	}
 	job := &batchv1.Job{ObjectMeta: childOf(t, cron), Spec: cron.Spec.JobTemplate.Spec}
 	job.Annotations = cron.Spec.JobTemplate.Annotations
 	expect.NoError(t, plane.Client.Create(t.Context(), job))
 	expect.NoError(t, gets(t, &corev1.Pod{ObjectMeta: childOf(t, job), Spec: job.Spec.Template.Spec}, 0, 46))
 }
 
-func TestARolloutThatBorrowsFromAnotherKindIsWarned(t *testing.T) {
+func TestARolloutThatBorrowsFromAnotherKindIsJudged(t *testing.T) {
 	namespace := newNamespace(t, "")
 	spec := deployment(namespace, "api", nil, 45).Spec
 	meta := metav1.ObjectMeta{Namespace: namespace, Name: "api"}
 	expect.NoError(t, plane.Client.Create(t.Context(), &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: spec.Selector, Template: spec.Template}}))
 	expect.NoError(t, plane.Client.Create(t.Context(), &corev1.PodTemplate{ObjectMeta: meta, Template: spec.Template}))
-	for reference, warned := range map[string]bool{"apps/v1, kind: ReplicaSet": true, "v1, kind: PodTemplate": true, "example.com/v1, kind: ReplicaSet": false} {
-		output := kubectl(t, `{apiVersion: argoproj.io/v1alpha1, kind: Rollout, spec: {workloadRef: {apiVersion: `+reference+`, name: api}},
-			metadata: {name: api, annotations: {graceguard.io/dereg-delay: "30", graceguard.io/drain-p99: 12s}}}`, "create", "-n", namespace, "--dry-run=server", "-f", "-")
-		if strings.Contains(output, graceSum) != warned {
-			t.Errorf("%s: %s", reference, output)
+	for reference, denied := range map[string]bool{"apps/v1, kind: ReplicaSet": true, "v1, kind: PodTemplate": true, "example.com/v1, kind: ReplicaSet": false} {
+		_, err := plane.Kubectl(`{apiVersion: argoproj.io/v1alpha1, kind: Rollout, spec: {workloadRef: {apiVersion: `+reference+`, name: api}},`+
+			`metadata: {name: api, annotations: {graceguard.io/dereg-delay: "30", graceguard.io/drain-p99: 12s}}}`, "create", "-n", namespace, "--dry-run=server", "-f", "-")
+		if denied {
+			wantDenial(t, err, graceSum)
+		} else {
+			expect.NoError(t, err)
 		}
 	}
 }

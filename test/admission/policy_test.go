@@ -56,6 +56,35 @@ func TestAPolicyLoosensAStrictNamespace(t *testing.T) {
 	expect.Eventually(t, create)
 }
 
+func TestOnlyANamespaceSelectorLoosensStrict(t *testing.T) {
+	namespace := inheritingNamespace(t, "strict")
+	escape := func() error {
+		pod := personsPod(namespace, map[string]string{"graceguard.io/skip-containers": "app"}, 1)
+		pod.Labels = map[string]string{"team": namespace}
+		return plane.Client.Create(t.Context(), pod, client.DryRunAll)
+	}
+	for i, spec := range []string{
+		"values: {mode: enforce, drainP99: %ds}",
+		"values: {mode: audit, traffic: none, deregDelay: 0, drainP99: %ds}, match: {podSelector: {matchLabels: {team: " + namespace + "}}}",
+	} {
+		// The longer drain shows that the webhook has heard of the policy.
+		drain := 20 + i
+		kubectl(t, "{apiVersion: graceguard.io/v1alpha1, kind: ShutdownPolicy, metadata: {name: wide}, spec: {"+fmt.Sprintf(spec, drain)+"}}", "apply", "-f", "-")
+		expect.Eventually(t, func() error {
+			err := escape()
+			if err == nil {
+				t.Fatalf("%s: the pod was admitted", spec)
+			}
+			if strings.Contains(err.Error(), fmt.Sprintf("preStop 35s + drain %ds", drain)) {
+				return nil
+			}
+			return err
+		})
+	}
+	kubectl(t, "", "delete", "shutdownpolicy", "wide")
+	expect.Eventually(t, func() error { return gets(t, personsPod(namespace, nil, 30), 35, 53) })
+}
+
 func TestAPolicyByClassRaisesAndNeverDenies(t *testing.T) {
 	namespace := newNamespace(t, "enforce")
 	kubectl(t, `apiVersion: v1
@@ -82,8 +111,8 @@ func TestTheCRDValidatesAPolicy(t *testing.T) {
 		"deregDelay: 3600, margin: '1.5', buffer: 850ms, traffic: none": true,
 		"deregDelay: auto, margin: PT30S, buffer: 30 S, sidecars: []":   true,
 		"drainP99: '1m30s, worker=auto', ignore: [spot-deadline]":       true,
-		"drainP99: 24h": true,
-		"mode: strict":  false, "traffic: some": false, "deregDelay: soon": false, "deregDelay: 61m": false, "deregDelay: 3601": false,
+		"drainP99: 24h": true, "witness: always": true, "witness: never": false,
+		"mode: strict": false, "traffic: some": false, "deregDelay: soon": false, "deregDelay: 61m": false, "deregDelay: 3601": false,
 		"margin: '3601'": false, "margin: auto": false, "buffer: -1": false, "drainP99: 25h": false, "drainP99: worker=": false, "ignore: [a/b]": false,
 	} {
 		_, err := plane.Kubectl(shutdownPolicy("none", "p", "", "values: {"+values+"}"), "create", "--dry-run=server", "--validate=false", "-f", "-")

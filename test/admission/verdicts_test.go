@@ -46,6 +46,16 @@ func TestTheAPIServerNeverAnswersInOurPlace(t *testing.T) {
 	wantDenial(t, gets(t, sleeper(20), 0, 0), "is 20 but "+graceSum)
 }
 
+func TestADenialNamesItsWorkloadTheNumbersAndTheHelp(t *testing.T) {
+	d := deployment(newNamespace(t, ""), "api", declared(30), 45)
+	err := plane.Client.Create(t.Context(), d)
+	wantDenial(t, err, "Deployment "+d.Namespace+"/api: ")
+	wantDenial(t, err, "would inject a preStop sleep of 35s and terminationGracePeriodSeconds 53")
+	if !strings.HasSuffix(fmt.Sprint(err), helpURL) {
+		t.Errorf("it does not end with the link: %v", err)
+	}
+}
+
 func TestAControllersLabelIsNoWayPastTheRules(t *testing.T) {
 	configuration, err := plane.Clientset.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(t.Context(), "graceguard", metav1.GetOptions{})
 	expect.NoError(t, err)

@@ -74,6 +74,14 @@ var templateCases = []workloadCase{
 	{"the template's last annotation removed", &shape{template: delay}, shape{}, passes},
 }
 
+var jobTemplateCases = []workloadCase{
+	{"new with an annotated jobTemplate", nil, shape{job: delay}, enforced},
+	{"the jobTemplate's value changed", &shape{job: delay}, shape{job: notes{"dereg-delay": "40"}}, enforced},
+	{"the jobTemplate's audit beats the CronJob's enforce", nil, shape{own: explicit, job: audited}, loosened},
+	{"the template's enforce beats the jobTemplate's audit", nil, shape{job: audited, template: explicit}, alwaysRefused},
+	{"the jobTemplate's last annotation removed", &shape{job: delay}, shape{}, passes},
+}
+
 func deploymentCases() []workloadCase {
 	cases := []workloadCase{
 		{"new in audit", nil, shape{own: audited}, loosened},
@@ -105,11 +113,7 @@ func deploymentCases() []workloadCase {
 	}
 	// The chart has its own list of the keys.
 	for _, key := range annotation.Keys {
-		want := enforced
-		if key == annotation.Traffic {
-			want = passes // An upgrade must not refuse what the earlier chart admits while the webhook is down.
-		}
-		cases = append(cases, workloadCase{key + " changed", &shape{template: notes{key: "1"}}, shape{template: notes{key: "2"}}, want})
+		cases = append(cases, workloadCase{key + " changed", &shape{template: notes{key: "1"}}, shape{template: notes{key: "2"}}, enforced})
 	}
 	return cases
 }

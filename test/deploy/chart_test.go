@@ -24,7 +24,8 @@ const everyOption = `
 hostNetwork: true
 certificate: {certManager: true}
 monitoring: {serviceMonitor: true, prometheusRule: true, dashboard: true, labels: {release: prometheus}}
-config: {defaults: {mode: audit, deregDelay: 1.5, drainP99: auto, margin: 10, buffer: 1s, traffic: served, sidecars: [proxy], ignore: [drain-unknown]}, graceCeiling: 15m}
+config: {defaults: {mode: audit, deregDelay: 1.5, drainP99: auto, margin: 10, buffer: 1s, traffic: served, witness: always, sidecars: [proxy], ignore: [drain-unknown]}, graceCeiling: 15m,
+  helpURL: 'https://wiki.example.com/a?b=c&d'}
 `
 
 func podOf(t *testing.T, objects chart.Objects, deployment string) corev1.PodTemplateSpec {
@@ -55,15 +56,6 @@ func TestPlainManifestsMatchTheChart(t *testing.T) {
 	expect.NoError(t, err)
 }
 
-func TestOnlyTheValidatorDeclaresSideEffects(t *testing.T) {
-	objects := chart.Render(t, "")
-	for kind, want := range map[string]admissionv1.SideEffectClass{"Mutating": "None", "Validating": "NoneOnDryRun"} {
-		for _, entry := range chart.Get[admissionv1.ValidatingWebhookConfiguration](t, objects, kind+"WebhookConfiguration/graceguard").Webhooks {
-			equal(t, entry.Name, *entry.SideEffects, want)
-		}
-	}
-}
-
 func TestRendersTheSameEachTime(t *testing.T) {
 	for _, values := range []string{"", everyOption} {
 		first, err := chart.Template(values)
@@ -90,10 +82,10 @@ func TestConfigReachesThePods(t *testing.T) {
 	expect.NoError(t, err)
 	equal(t, "the config", loaded, config.Config{
 		Defaults: config.Defaults{
-			Mode: "audit", DeregDelay: "1.5", DrainP99: "auto", Margin: "10", Buffer: "1s", Traffic: "served",
+			Mode: "audit", DeregDelay: "1.5", DrainP99: "auto", Margin: "10", Buffer: "1s", Traffic: "served", Witness: "always",
 			Sidecars: []string{"proxy"}, Ignore: []string{"drain-unknown"},
 		},
-		GraceCeiling: "15m",
+		GraceCeiling: "15m", HelpURL: "https://wiki.example.com/a?b=c&d",
 	})
 	changed := chart.Render(t, everyOption, "--set", "config.defaults.margin=11")
 	for _, name := range []string{"graceguard", "graceguard-observe"} {

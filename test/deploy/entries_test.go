@@ -83,6 +83,7 @@ func TestEntriesWithTheWebhookDown(t *testing.T) {
 	})
 	t.Run("workloads", func(t *testing.T) {
 		r.expectAll(t, workload.Deployment, deploymentCases())
+		r.expectAll(t, workload.CronJob, jobTemplateCases)
 		for _, kind := range workload.Kinds {
 			r.expectAll(t, kind, everyKindCases)
 			if kind.Kind != "Job" {

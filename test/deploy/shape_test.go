@@ -32,7 +32,7 @@ func (n notes) annotations() map[string]string {
 
 // shape is what the webhook entries look at, in an object of any kind.
 type shape struct {
-	own, template      notes
+	own, job, template notes
 	owner              *metav1.OwnerReference
 	grace              int64
 	sleep, sidecarHook int64
@@ -93,7 +93,9 @@ func (s shape) workload(kind workload.Kind, namespace string) *unstructured.Unst
 	switch kind.Kind {
 	case "Job":
 	case "CronJob":
-		spec = map[string]any{"schedule": "@daily", "jobTemplate": map[string]any{"spec": spec}}
+		job := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
+		job.SetAnnotations(s.job.annotations())
+		spec = map[string]any{"schedule": "@daily", "jobTemplate": job.Object}
 	default:
 		spec["template"] = s.podTemplate(corev1.RestartPolicyAlways)
 		spec["selector"] = map[string]any{"matchLabels": map[string]any{"app": "api"}}

@@ -165,7 +165,8 @@ func TestTheCacheOfPoliciesIsStale(t *testing.T) {
 	c.awaitStale(scrape.Labels{"resource": "shutdownpolicies"}, 1)
 
 	// While the policies can still be listed, strict admits and denies as they say.
-	kubectl("{apiVersion: graceguard.io/v1alpha1, kind: ShutdownPolicy, metadata: {name: exempt}, spec: {values: {mode: repair}}}", "create", "-f", "-")
+	kubectl("{apiVersion: graceguard.io/v1alpha1, kind: ShutdownPolicy, metadata: {name: exempt}, spec: {values: {mode: repair}, "+
+		"match: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}}}", "create", "-f", "-")
 	c.await("shop", "admitted with 53")
 	kubectl("", "delete", "shutdownpolicy/exempt")
 	c.await("shop", "denied the request")

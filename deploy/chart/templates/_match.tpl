@@ -6,12 +6,9 @@ CEL has no variables here, so `[value].exists(name, ...)` is used to give a valu
 The "refused" templates take the namespace's mode as their argument.
 */}}
 
-{{/*
-The keys whose use is refused while the webhook is down. `traffic` is left out on purpose: adding a key here would
-refuse requests that an earlier release admits. The fail-open entries still send it to the webhook, by its prefix.
-*/}}
+{{/* The keys, other than mode, whose use is refused while the webhook is down. */}}
 {{- define "graceguard.cel.settings" -}}
-'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore'
+'dereg-delay', 'drain-p99', 'margin', 'buffer', 'sidecars', 'skip-containers', 'hook-duration', 'ignore', 'traffic', 'witness'
 {{- end }}
 
 {{- define "graceguard.cel.lenientModes" -}}
@@ -26,9 +23,9 @@ refuse requests that an earlier release admits. The fail-open entries still send
 !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
 {{- end }}
 
-{{/* The two objects that can hold a workload's annotations, in order of precedence: its template, if any, and itself. */}}
+{{/* The objects that can hold a workload's annotations, in order of precedence: its pod template, its jobTemplate, and itself. */}}
 {{- define "graceguard.cel.holders" -}}
-[dyn({{ . }}.?spec.?jobTemplate.orValue({{ . }}).?spec.?template.orValue({})), {{ . }}]
+[dyn({{ . }}.?spec.?jobTemplate.orValue({{ . }}).?spec.?template.orValue({})), dyn({{ . }}.?spec.?jobTemplate.orValue({})), {{ . }}]
 {{- end }}
 
 {{/* Whether `holder` has any key with our prefix, a misspelt one too. */}}
@@ -56,7 +53,7 @@ refuse requests that an earlier release admits. The fail-open entries still send
 
 {{/* Whether an update from `was` to `now` changes a setting, the grace period or a hook, or sets a mode that is not lenient. */}}
 {{- define "graceguard.cel.changed" -}}
-[0, 1].exists(i,
+[0, 1, 2].exists(i,
   [{{ include "graceguard.cel.settings" . }}].exists(key,
     now[i].?metadata.?annotations[?('graceguard.io/' + key)] != was[i].?metadata.?annotations[?('graceguard.io/' + key)])
   || [now[i].?metadata.?annotations[?'graceguard.io/mode'].orValue('')].exists(mode,
@@ -76,7 +73,7 @@ refuse requests that an earlier release admits. The fail-open entries still send
       {{- include "graceguard.cel.changed" . | nindent 6 }})))
 {{- end }}
 
-{{/* The old object counts too: the webhook must hear of the last annotation's removal. */}}
+{{/* The old object counts too: the webhook warns of the last annotation's removal. */}}
 {{- define "graceguard.cel.workloads.annotated" -}}
 [object, oldObject].exists(version, version != null
   && {{ include "graceguard.cel.holders" "version" }}.exists(holder,

@@ -45,6 +45,7 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: graceguard}
 subjects:
   - {kind: ServiceAccount, name: graceguard, namespace: {{ .Release.Namespace }}}
+{{- if $selfManaged }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -54,15 +55,11 @@ metadata:
   labels:
     {{- include "graceguard.labels" "webhook" | nindent 4 }}
 rules:
-  # To tell the other replicas of a changed workload.
-  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
-  {{- if $selfManaged }}
   # The name limits create too, since the webhook creates by server-side apply.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [graceguard-ca]
     verbs: [get, list, watch, create, update, patch]
-  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -74,6 +71,7 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: graceguard}
 subjects:
   - {kind: ServiceAccount, name: graceguard, namespace: {{ .Release.Namespace }}}
+{{- end }}
 ---
 # Whoever can view a namespace can read graceguard's custom resources in it.
 apiVersion: rbac.authorization.k8s.io/v1

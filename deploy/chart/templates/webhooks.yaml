@@ -13,8 +13,7 @@ annotations:
 {{- /* Fields that all entries share. It ends in the namespace selector, so that an entry can add to that. */}}
 {{- define "graceguard.webhook" -}}
 admissionReviewVersions: [v1]
-{{- /* The validator tells the other replicas when a workload's annotations change, except in a dry run. */}}
-sideEffects: {{ ternary "NoneOnDryRun" "None" (eq .path "/validate") }}
+sideEffects: None
 clientConfig:
   service: {name: graceguard, namespace: {{ .root.Release.Namespace }}, path: {{ .path }}}
   {{- with .root.Values.certificate.caBundle }}
