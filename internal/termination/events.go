@@ -17,7 +17,7 @@ const EventsLag = 20 * time.Second
 const (
 	hookFailedEvent = "FailedPreStopHook"
 
-	// clockSkew is how far a node's clock may run behind the API server's before its events count as old ones.
+	// clockSkew is how far a node's clock may run behind the API server's, if the container's start is not known.
 	clockSkew = 10 * time.Second
 )
 
@@ -30,18 +30,23 @@ var EventSelectors = []string{
 // eventTimes returns when the kubelet first reported reason for the container in this termination, and when it did so
 // again in a later second. Either may be zero.
 // A failed liveness probe gives the same two events, earlier in a pod's life.
-func (t *Trace) eventTimes(events []corev1.Event, reason, container string) (first, again time.Time) {
+func (t *Trace) eventTimes(events []corev1.Event, reason string, s stop) (first, again time.Time) {
+	since := t.start.Add(-clockSkew)
+	// The container's start is on the same clock as the events, however far behind that is.
+	if exit := s.state.Terminated; exit != nil && !exit.StartedAt.IsZero() && exit.StartedAt.Time.Before(since) {
+		since = exit.StartedAt.Time
+	}
 	var times []time.Time
 	for i := range events {
 		event := &events[i]
 		if event.Reason != reason || event.InvolvedObject.UID != t.last.UID ||
-			!strings.HasSuffix(event.InvolvedObject.FieldPath, "{"+container+"}") ||
+			!strings.HasSuffix(event.InvolvedObject.FieldPath, "{"+s.name+"}") ||
 			strings.Contains(event.Message, "will be restarted") {
 			continue
 		}
 		// The kubelet reports a repeat by updating the earlier event.
 		for _, at := range []time.Time{event.FirstTimestamp.Time, event.LastTimestamp.Time} {
-			if at.After(t.start.Add(-clockSkew)) {
+			if at.After(since) {
 				times = append(times, at)
 			}
 		}

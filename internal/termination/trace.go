@@ -137,8 +137,8 @@ func (t *Trace) stops(timelines []policy.Container, events []corev1.Event) []sto
 		if i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == s.name }); i >= 0 {
 			s.state = statuses[i].State
 		}
-		s.stopping, s.stoppingAgain = t.eventTimes(events, StoppingEvent, s.name)
-		s.hookFailure, _ = t.eventTimes(events, hookFailedEvent, s.name)
+		s.stopping, s.stoppingAgain = t.eventTimes(events, StoppingEvent, s)
+		s.hookFailure, _ = t.eventTimes(events, hookFailedEvent, s)
 		stops = append(stops, s)
 	}
 	for i := range t.last.Spec.Containers {

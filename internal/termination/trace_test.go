@@ -212,6 +212,15 @@ func TestANativeSidecarWaitsForTheWholeSleepOfAnAppThatHasExited(t *testing.T) {
 	}
 }
 
+func TestANodeWhoseClockIsFarBehindShowsNoFailedHook(t *testing.T) {
+	s := newStory(35, 60).delete(0, 60).event("FailedPreStopHook", -500, "").event("Killing", -30, "Stopping container app").exit("app", 9, 0, "")
+	exit := s.pod.Status.ContainerStatuses[0].State.Terminated
+	exit.StartedAt = metav1.NewTime(exit.FinishedAt.Add(-5 * time.Minute))
+	if diff := cmp.Diff(segments{Drained, "", 35, 5, 0}, segmentsOf(s.finish().classify().Containers[0])); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestOneKilledAppVoidsTheSample(t *testing.T) {
 	s := newStory(5, 30)
 	s.pod.Spec.Containers = append(s.pod.Spec.Containers, sleeper("worker", 5))
