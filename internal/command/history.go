@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 
 	"graceguard.io/graceguard/internal/command/history"
 	"graceguard.io/graceguard/internal/command/rollout"
@@ -81,15 +79,12 @@ func (c *historyCommand) read(ctx context.Context, target string) (*history.Repo
 	case c.wait && !slices.Contains([]string{workload.Deployment.Kind, workload.StatefulSet.Kind, workload.DaemonSet.Kind}, kind.Kind):
 		return nil, errors.New("--wait needs a deployment, statefulset or daemonset, as in: graceguard history deployment/api --wait")
 	}
-	namespace, _, namespaceErr := c.kube.ToRawKubeConfigLoader().Namespace()
-	cluster, err := c.kube.ToRESTConfig()
-	if err = cmp.Or(err, namespaceErr); err != nil {
-		return nil, fmt.Errorf("no cluster to talk to; check --kubeconfig and --context: %w", err)
+	cluster, client, namespace, err := dialCluster(c.kube)
+	if err != nil {
+		return nil, err
 	}
-	cluster.QPS, cluster.Burst = 20, 40
-	api, apiErr := dynamic.NewForConfig(cluster)
-	client, clientErr := kubernetes.NewForConfig(cluster)
-	if err := cmp.Or(apiErr, clientErr); err != nil {
+	api, err := dynamic.NewForConfig(cluster)
+	if err != nil {
 		return nil, err
 	}
 	since := time.Now().Add(-c.since)

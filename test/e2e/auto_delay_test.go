@@ -75,9 +75,10 @@ func TestAutoDelayFollowsTheBalancer(t *testing.T) {
 		t.Fatalf("with the inherited hold of %ds, %d requests failed and the profile has %+v", hold, failed, status)
 	}
 	replacePods(t, app)
-	if hold, failed, _ = rollout(3 * time.Second); hold < 3+margin || hold > 4+margin || failed != 0 {
-		t.Fatalf("with the measured hold of %ds, %d requests failed", hold, failed)
+	if hold, failed, _ = rollout(3 * time.Second); hold != 15+margin || failed != 0 {
+		t.Fatalf("with the halved hold of %ds, %d requests failed", hold, failed)
 	}
+	replacePods(t, app)
 
 	const raised = 20 * time.Second
 	if hold, failed, status = rollout(raised); failed == 0 || status.DelayFloorSeconds == nil {

@@ -18,40 +18,25 @@ const divisions = 4
 // WriteHTML writes a page that needs no other file and runs no script.
 func (r *Report) WriteHTML(out io.Writer) error { return page.Write(out, pageFiles, r) }
 
-// axis maps times to percent of a track's width.
-type axis struct {
-	from, to time.Time
+// Axis maps seconds to percent of a track's width.
+type Axis struct {
+	start   time.Time
+	seconds float64
 }
 
 // Axis spans the rollouts, so that a long --since does not squeeze them together.
-func (r *Report) Axis() axis {
-	a := axis{r.Until.Add(-5 * time.Minute), r.Until}
-	for _, workload := range r.Workloads {
-		for _, rollout := range workload.Rollouts {
-			if rollout.Start.Time.Before(a.from) {
-				a.from = rollout.Start.Time
-			}
+func (r *Report) Axis() Axis {
+	start := r.Until.Add(-5 * time.Minute)
+	for _, rollout := range r.rollouts() {
+		if rollout.Start.Time.Before(start) {
+			start = rollout.Start.Time
 		}
 	}
-	return a
+	return Axis{start, r.Until.Sub(start).Seconds()}
 }
 
-func (a axis) At(t time.Time) float64 {
-	return min(100*t.Sub(a.from).Seconds()/a.to.Sub(a.from).Seconds(), 100)
-}
-
-func (a axis) Ticks() (ticks []time.Time) {
-	for i := range time.Duration(divisions + 1) {
-		ticks = append(ticks, a.from.Add(a.to.Sub(a.from)/divisions*i).Local())
-	}
-	return ticks
-}
-
-// scale maps seconds to percent of a track's width. Its value is the seconds of the whole track.
-type scale float64
-
-// Scale fits the rollout's timelines, with ticks at whole seconds.
-func (r Rollout) Scale() scale {
+// Axis fits the rollout's timelines, with ticks at whole seconds.
+func (r Rollout) Axis() Axis {
 	longest := 1.0
 	for _, t := range r.Timelines {
 		longest = max(longest, t.ExitSeconds)
@@ -59,14 +44,24 @@ func (r Rollout) Scale() scale {
 			longest = max(longest, loss.LastSeconds)
 		}
 	}
-	return scale(math.Ceil(longest/divisions) * divisions)
+	return Axis{seconds: math.Ceil(longest/divisions) * divisions}
 }
 
-func (s scale) At(seconds float64) float64 { return 100 * seconds / float64(s) }
+// At places seconds after the start.
+func (a Axis) At(seconds float64) float64 { return min(100*seconds/a.seconds, 100) }
 
-func (s scale) Ticks() (ticks []float64) {
+// AtTime places a time.
+func (a Axis) AtTime(t time.Time) float64 { return a.At(t.Sub(a.start).Seconds()) }
+
+// Time is the time so many seconds after the start.
+func (a Axis) Time(seconds float64) time.Time {
+	return a.start.Add(time.Duration(seconds) * time.Second).Local()
+}
+
+// Ticks divides the axis evenly, in seconds.
+func (a Axis) Ticks() (ticks []float64) {
 	for i := range divisions + 1 {
-		ticks = append(ticks, float64(s)*float64(i)/divisions)
+		ticks = append(ticks, a.seconds*float64(i)/divisions)
 	}
 	return ticks
 }

@@ -50,12 +50,17 @@ type Rollout struct {
 	Faults  []drainprofile.Fault `json:"faults,omitempty"`
 }
 
-// Failed says that a rollout was lost or killed. If one was awaited, ask with onlyAwaited.
+func (r *Report) rollouts() (all []Rollout) {
+	for _, workload := range r.Workloads {
+		all = append(all, workload.Rollouts...)
+	}
+	return all
+}
+
+// Failed says that a rollout, or the awaited one, was lost or killed.
 func (r *Report) Failed(onlyAwaited bool) bool {
-	return slices.ContainsFunc(r.Workloads, func(w Workload) bool {
-		return slices.ContainsFunc(w.Rollouts, func(r Rollout) bool {
-			return (r.Awaited || !onlyAwaited) && (r.Outcome == v1alpha1.Lost || r.Outcome == v1alpha1.Killed)
-		})
+	return slices.ContainsFunc(r.rollouts(), func(r Rollout) bool {
+		return (r.Awaited || !onlyAwaited) && (r.Outcome == v1alpha1.Lost || r.Outcome == v1alpha1.Killed)
 	})
 }
 

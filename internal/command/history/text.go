@@ -82,13 +82,11 @@ func (w Workload) Cures() (cures []drainprofile.Fault) {
 
 // Note says how to see more, if some rollout had no witness.
 func (r *Report) Note() string {
-	for _, workload := range r.Workloads {
-		if slices.ContainsFunc(workload.Rollouts, func(r Rollout) bool { return r.Reason == string(witness.NotAttached) }) {
-			return "Without a witness, only kills and failed hooks show. To count lost requests, install the chart with " +
-				"observe.witness.enabled, and annotate the workload or its namespace with graceguard.io/witness=always."
-		}
+	if !slices.ContainsFunc(r.rollouts(), func(r Rollout) bool { return r.Reason == string(witness.NotAttached) }) {
+		return ""
 	}
-	return ""
+	return "Without a witness, only kills and failed hooks show. To count lost requests, install the chart with " +
+		"observe.witness.enabled, and annotate the workload or its namespace with graceguard.io/witness=always."
 }
 
 // Summary counts the rollouts by outcome, and names the awaited one.
@@ -96,12 +94,11 @@ func (r *Report) Summary() string {
 	var total, lost int
 	var awaited string
 	counts := map[v1alpha1.Outcome]int{}
-	for _, workload := range r.Workloads {
-		for _, rollout := range workload.Rollouts {
-			total, lost = total+1, lost+rollout.LostRequests
-			if counts[rollout.Outcome]++; rollout.Awaited {
-				awaited = fmt.Sprintf(" This rollout, to revision %s: %s.", rollout.Revision, rollout.Outcome)
-			}
+	for _, rollout := range r.rollouts() {
+		total, lost = total+1, lost+rollout.LostRequests
+		counts[rollout.Outcome]++
+		if rollout.Awaited {
+			awaited = fmt.Sprintf(" This rollout, to revision %s: %s.", rollout.Revision, rollout.Outcome)
 		}
 	}
 	since := r.Since.Local().Format(timeLayout + " MST")

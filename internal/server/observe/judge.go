@@ -42,7 +42,7 @@ type judgement struct {
 	managed, audited, unprotected, onlyReplica bool
 	// measuresDelay says that dereg-delay is auto, and that the pods need a hold and have a workload to keep the samples.
 	measuresDelay bool
-	// countsLosses says that witness is always, for the same sort of pods.
+	// countsLosses says the same of witness: always.
 	countsLosses bool
 	// servicePorts are the port numbers to which Services send traffic. The pod need not declare them.
 	servicePorts []int32

@@ -47,11 +47,6 @@ var (
 	})
 )
 
-func startLossesAtZero() {
-	samplesLost.WithLabelValues(notSeen)
-	samplesLost.WithLabelValues(notWritten)
-}
-
 func describe(name, help string, more ...string) *prometheus.Desc {
 	return prometheus.NewDesc("graceguard_"+name, help, append([]string{"namespace", "kind", "workload"}, more...), nil)
 }

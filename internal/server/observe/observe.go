@@ -73,7 +73,8 @@ func Run(ctx context.Context, options server.Options, own Options) error {
 	if err != nil {
 		return err
 	}
-	startLossesAtZero()
+	samplesLost.WithLabelValues(notSeen)
+	samplesLost.WithLabelValues(notWritten)
 	err = errors.Join(
 		mgr.Add(o.cluster), mgr.Add(o), mgr.AddReadyzCheck("caches", o.isReady),
 		metrics.Registry.Register(&o.metrics), metrics.Registry.Register(samplesLost), metrics.Registry.Register(samplesWaiting),
@@ -96,7 +97,7 @@ func newObserver(options server.Options, own Options) (*observer, error) {
 	o.cluster, clusterErr = gather.New(options.Cluster, options.Config, options.Log)
 	o.core, coreErr = corev1client.NewForConfig(config)
 	o.api, apiErr = dynamic.NewForConfig(config)
-	o.profiles, profilesErr = newProfiles(config, o.log)
+	o.profiles, profilesErr = newProfiles(config, o.api, o.log)
 	o.lease, leaseErr = newLease(options.Cluster, options.Namespace)
 	if err := errors.Join(clusterErr, coreErr, apiErr, profilesErr, leaseErr); err != nil {
 		return nil, err

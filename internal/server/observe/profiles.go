@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/gentype"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"graceguard.io/graceguard/api/v1alpha1"
@@ -27,20 +27,16 @@ var errWorkloadGone = errors.New("the workload is gone")
 type profiles struct {
 	rest      rest.Interface
 	options   runtime.ParameterCodec
-	workloads metadata.Interface
+	workloads dynamic.Interface
 	log       logr.Logger
 }
 
-func newProfiles(config *rest.Config, log logr.Logger) (p profiles, err error) {
-	p.log = log
+func newProfiles(config *rest.Config, workloads dynamic.Interface, log logr.Logger) (p profiles, err error) {
 	scheme := runtime.NewScheme()
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
 		return p, err
 	}
-	p.options = runtime.NewParameterCodec(scheme)
-	if p.workloads, err = metadata.NewForConfig(config); err != nil {
-		return p, err
-	}
+	p = profiles{options: runtime.NewParameterCodec(scheme), workloads: workloads, log: log}
 	config = rest.CopyConfig(config)
 	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.GroupVersion
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
@@ -112,7 +108,7 @@ func (p profiles) open(ctx context.Context, about subject) (*v1alpha1.DrainProfi
 	// The last pods of a deleted workload must not replace the profile of its successor.
 	kind := about.kind()
 	owner, err := p.workloads.Resource(kind.GroupVersion().WithResource(kind.Resource)).Namespace(about.namespace).Get(ctx, about.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || err == nil && (owner.UID != about.UID || owner.DeletionTimestamp != nil) {
+	if apierrors.IsNotFound(err) || err == nil && (owner.GetUID() != about.UID || owner.GetDeletionTimestamp() != nil) {
 		return nil, errWorkloadGone
 	} else if err != nil {
 		return nil, err
