@@ -115,11 +115,28 @@ func deployObserved(b *testing.B, kubelet observer.Kubelet, name string, templat
 	return kubelet.Client.Status().Update(ctx, profile)
 }
 
+// fullProfile has every list at its limit, and a loss in each pod of each rollout.
 func fullProfile() v1alpha1.DrainProfileStatus {
-	return v1alpha1.DrainProfileStatus{
+	then := metav1.NewTime(time.Now().Add(-time.Hour))
+	status := v1alpha1.DrainProfileStatus{
 		Drained: profileHistory, Samples: profileHistory, DrainP99Seconds: new(5.0), DeclaredDrainSeconds: new(12.0), Verdict: "ok",
 		Drains: slices.Repeat([]map[string]v1alpha1.Seconds{{"app": 5}}, profileHistory),
+		Delays: slices.Repeat([]v1alpha1.Delay{{Seconds: 3.1, ThinSeconds: 14.2}}, 20), Rates: slices.Repeat([]float64{42.5}, 20),
+		Recent: slices.Repeat([]v1alpha1.Termination{{Pod: "checkout-7d9f8b6c54-x2k8p", Time: then, Outcome: "drained", GraceSeconds: 53, Containers: []v1alpha1.ContainerTermination{
+			{Name: "app", Outcome: "drained", HoldSeconds: 35, DrainSeconds: 5}, {Name: "proxy", Outcome: "drained", HoldSeconds: 47, DrainSeconds: 1},
+		}}}, 10),
 	}
+	timeline := v1alpha1.Timeline{
+		Pod: "checkout-7d9f8b6c54-x2k8p", Start: then, Outcome: v1alpha1.Lost, HoldSeconds: 35, ExitSeconds: 48,
+		Losses: []v1alpha1.Loss{{Cause: "reset", Requests: 2, FirstSeconds: 35.1, LastSeconds: 35.2}},
+	}
+	for i, timelines := range []int{5, 5, 5, 5, 5, 5, 5, 5, 5, observedReplicas} {
+		status.Rollouts = append(status.Rollouts, v1alpha1.Rollout{
+			Revision: fmt.Sprint(i + 1), Start: then, End: then, Outcome: v1alpha1.Lost, Pods: observedReplicas, Witnessed: observedReplicas,
+			LostRequests: 20, Causes: map[string]int{"reset": 20}, Timelines: slices.Repeat([]v1alpha1.Timeline{timeline}, timelines),
+		})
+	}
+	return status
 }
 
 func together(b *testing.B, workers, pieces int, do func(int) error) {

@@ -36,6 +36,11 @@ type simulatedList struct {
 // simulateLists returns a ServiceAccount's kubeconfig for a proxy that answers the lists at these paths itself.
 // Every other request, watches included, goes to the real API server.
 func simulateLists(b *testing.B, plane *controlplane.Plane, account string, lists map[string]simulatedList) string {
+	return simulate(b, plane, account, lists, http.NewServeMux())
+}
+
+// simulate is simulateLists with handlers for more requests.
+func simulate(b *testing.B, plane *controlplane.Plane, account string, lists map[string]simulatedList, more *http.ServeMux) string {
 	target, err := url.Parse(plane.Config.Host)
 	expect.NoError(b, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -53,9 +58,10 @@ func simulateLists(b *testing.B, plane *controlplane.Plane, account string, list
 	types := plane.Client.Scheme()
 	expect.NoError(b, metav1.AddMetaToScheme(types))
 
+	more.Handle("/", proxy)
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if list, found := lists[r.URL.Path]; !found || r.URL.Query().Has("watch") {
-			proxy.ServeHTTP(w, r)
+			more.ServeHTTP(w, r)
 		} else if err := list.writePage(w, r, types, versions[r.URL.Path]); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}

@@ -2,6 +2,8 @@ package observe
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -112,6 +114,10 @@ func (o *observer) rejudge(ctx context.Context, p *pod) *judgement {
 	now, before := o.judge(ctx, p), o.latest.Load().judgements[p.shape]
 	if before != nil && before.managed && !before.direct && now.direct && time.Since(before.made) < cutOffFor {
 		return before
+	}
+	// Two surveys are in memory while one is being made, so they share what has not changed.
+	if before != nil && slices.Equal(before.timelines, now.timelines) && maps.Equal(before.declared, now.declared) {
+		now.timelines, now.declared = before.timelines, before.declared
 	}
 	return now
 }

@@ -171,12 +171,16 @@ func (m *workloadMetrics) Collect(out chan<- prometheus.Metric) {
 	for i, outcome := range outcomes {
 		byOutcome[i] = pair("outcome", string(outcome))
 	}
-	enforced, audited := pair("audit", "false"), pair("audit", "true")
+	enforced, audited, zero := pair("audit", "false"), pair("audit", "true"), &dto.Counter{Value: new(0.0)}
 	for key, s := range m.series {
 		kind, namespace, workload := pair("kind", key.kind), pair("namespace", key.namespace), pair("workload", key.workload)
 		own := []*dto.LabelPair{kind, namespace, workload}
 		count := func(desc *prometheus.Desc, value float64, labels ...*dto.LabelPair) {
-			out <- point{desc, labels, &dto.Counter{Value: &value}, nil}
+			counter := zero
+			if value != 0 {
+				counter = &dto.Counter{Value: new(value)}
+			}
+			out <- point{desc, labels, counter, nil}
 		}
 		gauge := func(desc *prometheus.Desc, value *float64, labels ...*dto.LabelPair) {
 			if value != nil {
@@ -200,7 +204,7 @@ func (m *workloadMetrics) Collect(out chan<- prometheus.Metric) {
 
 func pair(name, value string) *dto.LabelPair { return &dto.LabelPair{Name: &name, Value: &value} }
 
-// point is a metric that lets a workload's series share their labels. The library's constant metrics copy them for each series,
+// point is a metric that lets a workload's series share their labels and zeros. The library's constant metrics copy them for each series,
 // which is most of the memory of a scrape in a large cluster.
 type point struct {
 	desc    *prometheus.Desc

@@ -29,7 +29,7 @@ import (
 
 const (
 	writeQPS, writeBurst = 100, 200
-	gcPercent            = 40
+	gcPercent            = 25
 	lastFlushTimeout     = 15 * time.Second
 )
 
