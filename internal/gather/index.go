@@ -136,6 +136,11 @@ func newIndex() *Index {
 // Policies gives the cached ShutdownPolicies.
 func (c *Cluster) Policies() *shutdownpolicy.Index { return c.index.policies }
 
+// Profiles returns the cached summaries of all DrainProfiles. They must not be changed.
+func (c *Cluster) Profiles() []*v1alpha1.DrainProfile {
+	return informer.As[*v1alpha1.DrainProfile](c.index.profiles.List())
+}
+
 func profileKey(namespace string, workload v1alpha1.WorkloadReference) string {
 	return namespace + "/" + workload.Kind + "/" + workload.Name
 }
