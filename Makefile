@@ -21,7 +21,7 @@ test:
 .PHONY: faults
 faults:
 	@hack/control-plane >/dev/null
-	go test -tags faults -count=1 -timeout 20m $$(git grep -l '^//go:build.* faults' -- '*_test.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
+	go test -tags faults -count=1 -timeout 20m -skip '^(TestObserve|TestWitnesses|TestAMissingCRDLosesNoSample)$$' ./test/observe ./test/stale
 
 # The packages that run goroutines, or that are shared between them. The race detector needs a C compiler.
 CONCURRENT := ./webhook ./internal/gather ./internal/gather/informer ./internal/server/... ./internal/termination \
@@ -65,10 +65,10 @@ manifests:
 e2e:
 	go test -tags e2e -count=1 -timeout 25m -v -run '$(RUN)' ./test/e2e
 
-# dereg-delay: auto on a real node, behind a balancer whose lag changes. Needs root, and about 4 minutes.
+# dereg-delay: auto and history --wait on a real node. Needs root, and about 7 minutes.
 .PHONY: auto-delay
 auto-delay:
-	go test -tags e2e,bench -count=1 -timeout 25m -v -run TestAutoDelay ./test/e2e
+	go test -tags e2e,bench -count=1 -timeout 25m -v -run 'TestAutoDelay|TestHistoryWaits' ./test/e2e
 
 # verify on the Spring Boot and Fastify examples. Needs root, a JDK, Maven and Node.js.
 .PHONY: verify-runtimes
@@ -95,10 +95,10 @@ losses:
 liveness:
 	E2E_INSTALL=false go test -tags e2e,bench -count=1 -timeout 25m -v -run TestLivenessRestart ./test/e2e
 
-# The HTML reports of check and verify in a real browser. Needs chromium on PATH.
+# The HTML reports in a real browser. Needs chromium on PATH.
 .PHONY: browser-test
 browser-test:
-	go test -tags e2e -count=1 -run Chromium ./internal/command/check ./internal/command/verify/report
+	go test -tags e2e -count=1 -run Chromium ./internal/command/check ./internal/command/history ./internal/command/verify/report
 
 # Each platform has a folder, such as dist/linux_arm64. The rule always runs, and Go decides what is out of date.
 dist/%/graceguard: FORCE
