@@ -148,7 +148,8 @@ func (s *lossSite) start(t *testing.T, name string, e ending) *corev1.Pod {
 	expect.NoError(t, node.Client.Create(t.Context(), service))
 	t.Cleanup(func() {
 		release := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))
-		expect.NoError(t, errors.Join(node.Client.Patch(context.Background(), pod, release), node.Client.Delete(context.Background(), service)))
+		ctx := context.Background()
+		expect.NoError(t, errors.Join(node.Client.Delete(ctx, service), node.Client.Delete(ctx, pod), node.Client.Patch(ctx, pod, release)))
 	})
 	awaitState(t, pod, "to be ready", termination.IsReady)
 	container, err := witness.Container(pod, witnessOnlyImage)
