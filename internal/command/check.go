@@ -129,7 +129,7 @@ func (c *checkCommand) report(cmd *cobra.Command, args []string) (check.Report, 
 		err = errors.New("name either files, folders and - for standard input, or --cluster")
 	}
 	if err == nil && len(subjects) == 0 {
-		err = errNoWorkload
+		err = fmt.Errorf("%w%s", errNoWorkload, check.Report{LeftOut: leftOut}.NotJudged())
 	}
 	if err != nil {
 		return check.Report{LeftOut: leftOut}, err

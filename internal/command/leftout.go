@@ -40,7 +40,10 @@ func tellLeftOut(out io.Writer, leftOut []manifest.LeftOut) {
 		}
 	}
 	for _, g := range groups {
-		line := g.heading + ": " + firstNames(slices.Compact(names[g]))
+		line := g.heading + ": " + strings.Join(slices.Compact(names[g]), ", ")
+		if g.heading == headings[manifest.NotManifest] || g.heading == headings[manifest.Template] {
+			line = g.heading + ": " + firstNames(slices.Compact(names[g]))
+		}
 		if g.command != "" {
 			line += "; to check them: " + g.command
 		}

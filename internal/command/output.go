@@ -57,5 +57,3 @@ func isTerminal(out io.Writer) bool {
 	file, ok := out.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
-
-func useColour(out io.Writer) bool { return isTerminal(out) && os.Getenv("NO_COLOR") == "" }

@@ -161,11 +161,11 @@ func (r Report) summary() string {
 	if pods := len(r.Workloads) - workloads; pods > 0 {
 		subjects += " and " + text.Count(pods, "running pod")
 	}
-	return fmt.Sprintf("%s: %s; %s%s", subjects, strings.Join(parts, ", "), text.Count(warnings, "warning"), r.notJudged())
+	return fmt.Sprintf("%s: %s; %s%s", subjects, strings.Join(parts, ", "), text.Count(warnings, "warning"), r.NotJudged())
 }
 
-// notJudged counts the parts of the input that may hold workloads and were left out. A chart counts once.
-func (r Report) notJudged() string {
+// NotJudged ends a line with a count of the parts of the input that may hold workloads and were left out. A chart counts once.
+func (r Report) NotJudged() string {
 	counts, charts := map[string]int{}, map[string]bool{}
 	for _, left := range r.LeftOut {
 		kind, _, _ := strings.Cut(left.Object, " ")

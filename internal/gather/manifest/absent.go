@@ -41,6 +41,10 @@ func (b *buildFiles) offline(k *kustomization) []byte {
 	spec.ConfigMapGenerator = slices.DeleteFunc(slices.Clone(spec.ConfigMapGenerator), func(g types.ConfigMapArgs) bool { return mergesIntoAbsent(g.GeneratorArgs) })
 	spec.SecretGenerator = slices.DeleteFunc(slices.Clone(spec.SecretGenerator), func(g types.SecretArgs) bool { return mergesIntoAbsent(g.GeneratorArgs) })
 	spec.Replicas = slices.DeleteFunc(slices.Clone(spec.Replicas), func(r types.Replica) bool { return b.absent[r.Name] })
+	// Vars are deprecated and have no equivalent, so they are kept, with kustomize's warning, only where they may set a number.
+	if spec.Vars != nil && !varInNumber.Match(encode(spec)) && !slices.ContainsFunc(b.order, func(path string) bool { return b.file(path).usesVar() }) {
+		spec.Vars = nil
+	}
 	if b.absent[""] && len(spec.Replacements)+len(spec.Vars) > 0 {
 		b.leftOut = append(b.leftOut, LeftOut{
 			File: k.name, Reason: Patch, Message: replacementsLeftOut, Fails: HoldsOwnKey(encode(spec.Replacements)), Command: b.command,
@@ -66,6 +70,12 @@ func (b *buildFiles) offline(k *kustomization) []byte {
 		spec.Labels, spec.CommonLabels = append(slices.Clip(spec.Labels), types.Label{Pairs: spec.CommonLabels, IncludeSelectors: true}), nil
 	}
 	return encode(spec)
+}
+
+var varInNumber = regexp.MustCompile(`(graceguard\.io|"sleep)[^$]{0,80}\$\(`)
+
+func (f *File) usesVar() bool {
+	return slices.ContainsFunc(f.Objects, func(object *Object) bool { return object.Kind != definitionKind && varInNumber.Match(object.JSON) })
 }
 
 const replacementsLeftOut = "the replacements and vars are not applied, since one reads from something that was left out"

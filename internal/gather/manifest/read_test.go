@@ -211,12 +211,13 @@ func TestABuildFetchesNothing(t *testing.T) {
 func TestDeprecatedFieldsBuildAsInKustomize(t *testing.T) {
 	named := func(name string) string { return strings.Replace(pod, "name: a", "name: "+name, 1) }
 	inFolder(t, map[string]string{
-		"a.yaml": pod + "spec: {hostname: a}\n---\n" + named("b") + "---\n" + named("c"),
+		"a.yaml": pod + "  annotations: {graceguard.io/margin: $(HOST)}\nspec: {hostname: a}\n---\n" + named("b") + "---\n" + named("c"),
 		"p.yaml": pod + "spec: {hostname: early}\n---\n" + named("b") + "$patch: delete\n---\n" + named("c") + "$patch: delete\n",
 		"kustomization.yaml": `resources: [a.yaml]
 namespace: shop
 namePrefix: x-
 commonLabels: {team: a}
+vars: [{name: HOST, objref: {apiVersion: v1, kind: Pod, name: a}, fieldref: {fieldpath: spec.hostname}}]
 patches: [{patch: '{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {hostname: late}}'}]
 patchesStrategicMerge: [p.yaml]
 patchesJson6902: [{target: {version: v1, kind: Pod, name: x-a, namespace: shop}, patch: '- {op: add, path: /metadata/labels/json, value: b}'}]
