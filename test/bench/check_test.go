@@ -73,6 +73,22 @@ func BenchmarkCheckScaling(b *testing.B) {
 	compareChecks(b, "at most 12", checkRun{"1,000", binary, writeCheckedApps(b, few), few}, checkRun{"10,000", binary, writeCheckedApps(b, many), many})
 }
 
+// BenchmarkCheckFolders grows the number of folders that each define one Namespace in a way of their own.
+func BenchmarkCheckFolders(b *testing.B) {
+	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {owner: a%[1]d}, annotations: {graceguard.io/sidecars: proxy-%[1]d}}}\n"
+	folders := func(count int) checkRun {
+		root := b.TempDir()
+		for i := range count {
+			folder := filepath.Join(root, fmt.Sprint(i))
+			if err := errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(filepath.Join(folder, "app.yaml"), fmt.Appendf(nil, checkedApp+namespace, i), 0o600)); err != nil {
+				b.Fatal(err)
+			}
+		}
+		return checkRun{fmt.Sprint(count), built(b, repo.Graceguard), root, count}
+	}
+	compareChecks(b, "at most 12", folders(300), folders(3_000))
+}
+
 // BenchmarkCheckAgainstBaseline compares the checkout with the binary at GRACEGUARD_BASELINE, on 10,000 workloads.
 func BenchmarkCheckAgainstBaseline(b *testing.B) {
 	const count = 10_000
