@@ -88,7 +88,7 @@ func (e *evaluation) passesIfCreatedNow() bool {
 	return e.in.Origin.stage() == RunningPod && len(read(&created, !e.managed).breaches(created.Origin)) == 0
 }
 
-// hasDeclaredNumber says whether anyone wrote down a number that the pod's sums use. Defaults alone deny nothing.
+// hasDeclaredNumber says whether anyone wrote down a number that the pod's sums use.
 func (e *evaluation) hasDeclaredNumber() bool {
 	s := &e.settings
 	return s.buffer.isDeclared || e.holdIsDeclared() ||
@@ -99,12 +99,10 @@ func (e *evaluation) holdIsDeclared() bool {
 	return e.holdCanDeny && (e.settings.dereg.isDeclared || e.settings.margin.isDeclared)
 }
 
-// deniableApps lists the apps in which a hold or a grace period that is too short counts as a breach.
-func (e *evaluation) deniableApps() (apps []*container) {
-	if e.isCapped() || !e.hasDeclaredNumber() {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Collect(e.withRole(App)), func(c *container) bool { return c.roleMayChange })
+// canFallShort says that a hold or a grace period that is too short for this app counts as a breach.
+// Defaults alone deny nothing, and neither does a drain that was declared for another container.
+func (e *evaluation) canFallShort(c *container) bool {
+	return !e.isCapped() && !c.roleMayChange && (c.declaredDrain.isDeclared || e.settings.buffer.isDeclared || e.holdIsDeclared())
 }
 
 // sureHold is the part of the hold that a denial can rest on.

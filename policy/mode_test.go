@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -156,10 +157,58 @@ func TestDenialsGiveSumsSourcesAndFixes(t *testing.T) {
 		messages = append(messages, finding.Message)
 	}
 	want := "preStop of container app holds 10s but must hold dereg-delay 30s (Deployment api) + margin 5s (default) = 35s; " +
-		"sleep 35s or more with terminationGracePeriodSeconds 53 or more, or remove the hook and graceguard injects one\n" +
+		"sleep 35s or more, with terminationGracePeriodSeconds 53 or more, or remove the hook and graceguard injects one\n" +
 		"terminationGracePeriodSeconds is 20 but must exceed preStop 35s + drain 12s + buffer 5s = 52s; set 53 or more " +
 		"(container app; preStop: dereg-delay 30s (Deployment api) + margin 5s (default) = 35s; drain: pod template; buffer: namespace shop)"
 	if got := strings.Join(messages, "\n"); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestDefaultsAloneDenyNothing(t *testing.T) {
+	short := listening(sleeping("app", 2), "80")
+	cases{
+		"a drain says nothing of the hold": {template("drain-p99=12", 60, short), "injected 60 app=5 ~hold-too-short"},
+		"nor does it under strict":         {template("", 60, short).within("strict", "drain-p99=12").from(OwnedPod), "injected 60 app=5 ~hold-too-short"},
+		"nor of a missing hook":            {template("drain-p99=12", 60, web).from(FinalPod), "ok 60 app=0 ~hook-missing"},
+		"a margin does":                    {template("drain-p99=12; margin=5", 60, short), "denied 60 app=2 !hold-too-short"},
+		"another container's drain":        {template("drain-p99=web=3", 42, sleeping("app", 40), bare("web")), "injected 46 app=40 web=0 ~grace-too-short"},
+	}.run(t)
+}
+
+func TestAdviceDoesNoHarm(t *testing.T) {
+	direct := hooked("app", corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"nginx", "-s", "quit"}}})
+	for name, test := range map[string]struct {
+		in   Input
+		says string
+	}{
+		"a longer sleep keeps the time to drain": {template("dereg-delay=30", 60, sleeping("app", 10)), "sleep 35s or more, with terminationGracePeriodSeconds 85 or more"},
+		"an image may have no shell":             {template(usual, 60, direct), `if the image has sh and sleep, command: ["sh", "-c", "sleep 35; nginx -s quit"]`},
+		"two messages name one grace period":     {template(usual, 10, direct), "set 18 for the hook as it is, and 53 once it holds"},
+		"a hook-duration is not overwritten":     {template(usual+"; hook-duration=web=40", 60, scripted("app", "/a"), scripted("web", "/b")), "adding app=35s..35s to"},
+		"nor is the one that was just advised":   {template(usual, 60, scripted("app", "/a"), scripted("web", "/b")), "adding web=35s..35s to"},
+	} {
+		if _, messages := adviceOn(test.in); !strings.Contains(messages, test.says) {
+			t.Errorf("%s:\n%s", name, messages)
+		}
+	}
+}
+
+func TestOnlyWhatSurelyLosesWorkIsASureHazard(t *testing.T) {
+	broken := hooked("app", corev1.LifecycleHandler{TCPSocket: &corev1.TCPSocketAction{}})
+	for name, test := range map[string]struct {
+		in   Input
+		sure bool
+	}{
+		"a broken hook behind a Service": {template("", 30, broken).behindService("80"), true},
+		"a broken hook beside a port":    {template("", 30, listening(broken, "80")), false},
+		"a worker's broken hook":         {template("", 30, broken), false},
+		"a shell that stays":             {template("", 30, running("sh", "-c", "serve | tee log")), true},
+		"a shell that may exec":          {template("", 30, running("sh", "-c", "serve")), false},
+	} {
+		found := Preview(test.in).Findings
+		if !slices.ContainsFunc(found, func(f Finding) bool { return f.Hazard.What != "" }) || slices.ContainsFunc(found, func(f Finding) bool { return f.Hazard.Sure }) != test.sure {
+			t.Errorf("%s: %+v", name, found)
+		}
 	}
 }

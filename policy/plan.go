@@ -68,7 +68,7 @@ func (e *evaluation) gainsNothing() bool {
 }
 
 func (e *evaluation) exportPlan() Plan {
-	exported := Plan{Hold: e.hold(), GraceSeconds: e.plan.grace, SleepSeconds: make([]int64, len(e.containers))}
+	exported := Plan{Hold: e.hold(), GraceSeconds: e.plan.grace, GraceForHold: e.graceForHold(), SleepSeconds: make([]int64, len(e.containers))}
 	for i := range e.containers {
 		c := &e.containers[i]
 		if c.sleep != c.nativeSleep() {
@@ -158,6 +158,28 @@ func (e *evaluation) plannedTotal(c *container) time.Duration {
 	default:
 		return c.written.Total
 	}
+}
+
+// graceForHold is the grace period once the apps' authors have lengthened the hooks that graceguard can't.
+func (e *evaluation) graceForHold() int64 {
+	grace := e.plan.grace
+	for c := range e.withRole(App) {
+		grace = max(grace, e.graceIfServing(c, e.hold()))
+	}
+	return grace
+}
+
+// graceIfServing is the grace period with a sleep in front of a hook that ends the container's service too soon, or else 0.
+func (e *evaluation) graceIfServing(c *container, until time.Duration) int64 {
+	if c.isSettable() || !c.holdsLessThan(until) {
+		return 0
+	}
+	added, afterApps := roundUp(until-c.serves()), e.plan.needed.at-e.plan.appsEnd
+	grace := e.graceFor(seconds(added) + c.written.Total + c.wait + c.drain.Duration + afterApps)
+	if c.role == App && c.keepsWindow() {
+		return max(grace, e.writtenGrace+added)
+	}
+	return grace
 }
 
 // graceFor is the smallest whole second above end + buffer.

@@ -126,7 +126,7 @@ func TestThePlanIsTheSameInEveryMode(t *testing.T) {
 	for _, mode := range []string{"", "disabled", "audit", "repair", "enforce", "strict"} {
 		in := template("", 45, sleeping("app", 10), sleeping("web", 35)).within(mode, usual)
 		in.Pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 80}}
-		if got := fmt.Sprint(Preview(in).Plan); got != "{35s 53 [35 0]}" {
+		if got := fmt.Sprint(Preview(in).Plan); got != "{35s 53 53 [35 0]}" {
 			t.Errorf("%q: got %s", mode, got)
 		}
 	}
@@ -137,4 +137,20 @@ func TestARunningPodIsDeniedOnlyIfANewOneWouldBe(t *testing.T) {
 		"would be injected": {template(usual, 30).from(RunningPod), "ok 30 app=0 ~hook-missing ~grace-too-short"},
 		"would be denied":   {template(usual, 45).from(RunningPod), "denied 45 app=0 !grace-too-short"},
 	}.run(t)
+}
+
+func BenchmarkEvaluate(b *testing.B) {
+	for name, in := range map[string]Input{
+		"annotated": template("", 30, web).ownedBy("Deployment", usual).behindService("8080").from(OwnedPod),
+		"meshed":    template("", 30, web, bare("istio-proxy")).ownedBy("Deployment", usual).behindService("8080").from(OwnedPod),
+		"strict":    template("", 30, web).within("strict", usual).behindService("8080").from(OwnedPod),
+		"unmanaged": template("", 30, web).from(OwnedPod),
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				Evaluate(in)
+			}
+		})
+	}
 }

@@ -3,7 +3,9 @@ package policy
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -138,5 +140,60 @@ func TestTheValidatorAdmitsWhatTheMutatorMade(t *testing.T) {
 		if final := Evaluate(in.from(in.Origin.At(FinalPod))); final.Verdict == Denied {
 			t.Fatalf("seed %d: %s became %s\n%+v", seed, outcome(mutated), outcome(final), final.Findings)
 		}
+	}
+}
+
+var (
+	advisedSleep = regexp.MustCompile(`sleep (\d+)s (or more|before anything else)`)
+	advisedGrace = regexp.MustCompile(`(?:with terminationGracePeriodSeconds|; set \d+ for the hook as it is, and|; set) (\d+)`)
+)
+
+func numberIn(pattern *regexp.Regexp, message string) (number int64) {
+	if match := pattern.FindStringSubmatch(message); match != nil {
+		number, _ = strconv.ParseInt(match[1], 10, 64)
+	}
+	return number
+}
+
+// The plan's numbers are those that check shows and fix writes.
+func TestADenialNamesThePlansNumbersAndFollowingItIsEnough(t *testing.T) {
+	followed := 0
+	for seed := range uint64(3_000) {
+		d := dice{rand.New(rand.NewPCG(seed, 2))}
+		in := d.input().from(AppliedTemplate)
+		in.Previous = nil
+		denied := Evaluate(in)
+		if denied.Verdict != Denied {
+			continue
+		}
+		followed++
+		spec := &in.Pod.Spec
+		for _, f := range denied.Findings {
+			if f.Severity == Info || f.Rule != holdTooShortID && f.Rule != graceTooShortID {
+				continue
+			}
+			if grace := numberIn(advisedGrace, f.Message); grace > 0 {
+				spec.TerminationGracePeriodSeconds = &grace
+			}
+			if f.Rule == graceTooShortID {
+				continue
+			}
+			i := slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == f.Container })
+			sleep, lifecycle := numberIn(advisedSleep, f.Message), spec.Containers[i].Lifecycle
+			if planned := denied.Plan.SleepSeconds[i]; planned == 0 {
+				lifecycle.PreStop.Exec.Command[2] = fmt.Sprintf("sleep %d; %s", sleep, lifecycle.PreStop.Exec.Command[2])
+			} else if *lifecycle = *sleeping("", sleep).Lifecycle; sleep != planned {
+				t.Fatalf("seed %d: the plan's sleep is %d: %s", seed, planned, f.Message)
+			}
+		}
+		if grace := *spec.TerminationGracePeriodSeconds; grace != denied.Plan.GraceForHold {
+			t.Fatalf("seed %d: the advice leads to a grace of %d, and the plan has %d\n%+v", seed, grace, denied.Plan.GraceForHold, denied.Findings)
+		}
+		if mended := Evaluate(in); mended.Verdict == Denied || strings.Contains(outcome(mended), holdTooShortID) {
+			t.Fatalf("seed %d: %s became %s\n%+v", seed, outcome(denied), outcome(mended), denied.Findings)
+		}
+	}
+	if followed < 300 {
+		t.Errorf("only %d inputs were denied", followed)
 	}
 }

@@ -47,8 +47,9 @@ type Given struct {
 // Plan is what a pod should have, whatever its mode and its verdict.
 type Plan struct {
 	// Hold is how long each app has to keep serving. It is 0 for a pod that needs no hold.
-	Hold         time.Duration
-	GraceSeconds int64
+	Hold time.Duration
+	// GraceSeconds goes with SleepSeconds. GraceForHold goes with Hold, so it is more if an author has yet to lengthen a hook.
+	GraceSeconds, GraceForHold int64
 	// SleepSeconds has, for each of Result.Containers, the native sleep to write as its preStop hook, or 0 to leave it.
 	SleepSeconds []int64
 }

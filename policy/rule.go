@@ -56,7 +56,7 @@ func (e *evaluation) applyRules() (all, silenced []Finding) {
 		if rule.CheckOnly || !planned && (!rule.forUnmanaged || !unmanaged) {
 			continue
 		}
-		for _, finding := range rule.check(e) {
+		for _, finding := range rule.check(e).distinct() {
 			if finding.Rule = rule.ID; finding.Severity != Info && finding.Hazard.What == "" {
 				finding.Hazard = rule.hazard
 			}
@@ -75,6 +75,19 @@ func (e *evaluation) applyRules() (all, silenced []Finding) {
 
 // findings is what a rule returns.
 type findings []Finding
+
+// distinct drops what repeats a message. Several apps may share a number, and one Ingress may lead to a pod through several Services.
+func (f findings) distinct() findings {
+	if len(f) < 2 {
+		return f
+	}
+	said := map[string]bool{}
+	return slices.DeleteFunc(f, func(finding Finding) bool {
+		repeats := said[finding.Message]
+		said[finding.Message] = true
+		return repeats
+	})
+}
 
 // add appends a finding about a container, or about the whole pod if c is nil. It returns it, so that more can be filled in.
 func (f *findings) add(severity Severity, c *container, field Field, message string) *Finding {

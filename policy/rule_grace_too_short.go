@@ -14,9 +14,9 @@ var graceTooShort = rule{
 		Remedy:  "Set `terminationGracePeriodSeconds` to the number in the message, or remove it and let graceguard set it.",
 	},
 	breaches: func(e *evaluation, origin Origin) (breaches []breach) {
-		for _, c := range e.deniableApps() {
+		for c := range e.withRole(App) {
 			switch shortfall := seconds(e.sureGrace(c, origin)) - seconds(e.writtenGrace); {
-			case shortfall <= 0:
+			case shortfall <= 0, !e.canFallShort(c):
 			case e.writtenGrace != e.givenGrace, e.graceLowered && !origin.isFinal():
 				// What graceguard set itself, it raises again.
 			case e.graceIsSet():
@@ -66,6 +66,8 @@ func (e *evaluation) deniedGrace() (found findings) {
 // setGrace names the plan's grace period, which is also the one that check shows and fix writes. need is what one sum takes.
 func (e *evaluation) setGrace(need int64) string {
 	switch {
+	case e.graceForHold() > max(e.plan.grace, need):
+		return fmt.Sprintf("set %d for the hook as it is, and %d once it holds", max(e.plan.grace, need), e.graceForHold())
 	case e.plan.grace <= need:
 		return fmt.Sprintf("set %d or more", need)
 	case e.plan.grace == e.writtenGrace+e.plan.addedSleep:

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"graceguard.io/graceguard/internal/spec/annotation"
@@ -17,9 +18,12 @@ var holdTooShort = rule{
 		Remedy:  "Lengthen the sleep, and put it before anything that stops the app. Keep whatever else the hook does.",
 	},
 	breaches: func(e *evaluation, origin Origin) (breaches []breach) {
-		for _, c := range e.deniableApps() {
+		if !e.holdIsDeclared() {
+			return nil
+		}
+		for c := range e.withRole(App) {
 			// A sleep that graceguard set itself, it raises again.
-			if c.hasHook && c.sleepIsAuthors() && c.hookCanDeny(origin) && c.holdsLessThan(e.sureHold()) {
+			if c.hasHook && e.canFallShort(c) && c.sleepIsAuthors() && c.hookCanDeny(origin) && c.holdsLessThan(e.sureHold()) {
 				breaches = append(breaches, breach{subject: c.spec.Name, shortfall: e.sureHold() - c.serves()})
 			}
 		}
@@ -42,7 +46,7 @@ var holdTooShort = rule{
 				need, sum = e.sureHold(), sumOf(e.settings.dereg.sure, e.settings.margin.sure)+", and should hold "+sum
 			}
 			finding := found.add(severity, c, c.hookField(), fmt.Sprintf("preStop of container %s holds %s%s but must hold %s; %s",
-				c.spec.Name, secs(c.written.Hold), c.andWait(), sum, e.holdFix(c, roundUp(e.hold()-c.sureWait))))
+				c.spec.Name, secs(c.written.Hold), c.andWait(), sum, e.holdFix(c, e.hold())))
 			finding.Shortfall, finding.Hazard = need-c.serves(), e.holdHazard(c, e.isExposed())
 		}
 		return found
@@ -67,26 +71,28 @@ func (e *evaluation) holdHazard(c *container, exposed bool) Hazard {
 	}
 }
 
-// holdFix tells how a container comes to hold for need seconds, and the grace period that this takes.
+// holdFix tells how a container comes to serve until a time, and the grace period that this takes.
 // Only a hook that does nothing but sleep may be removed.
-func (e *evaluation) holdFix(c *container, need int64) string {
+func (e *evaluation) holdFix(c *container, until time.Duration) string {
+	need := max(c.sleep, roundUp(until-c.sureWait))
 	var fix string
 	switch {
 	case c.spanFrom != nil && !c.written.ByName:
-		return fmt.Sprintf("that number comes from %s: correct it, or make the hook hold for %ds", c.hookSource(), need)
+		fix = fmt.Sprintf("that number comes from %s: correct it, or make the hook hold for %ds", c.hookSource(), need)
 	case c.written.Remedy != "":
-		return fmt.Sprintf(c.written.Remedy, need)
+		fix = fmt.Sprintf(c.written.Remedy, need)
 	case c.written.PlainSleep:
 		fix = fmt.Sprintf("sleep %ds or more", need)
-		// The API server refuses a template whose sleep is above its grace, before graceguard could raise that.
-		if need > e.writtenGrace {
-			fix += fmt.Sprintf(" with terminationGracePeriodSeconds %d or more", e.plan.grace)
-		}
-		if e.managed && e.settings.mode != annotation.Audit {
-			fix += ", or remove the hook and graceguard injects one"
-		}
+	case c.written.Defect != "":
+		fix = fmt.Sprintf("mend the hook, and make it sleep %ds before anything else", need)
 	default:
-		fix = e.sleepFirstFix(c, need)
+		fix = c.sleepFirstFix(roundUp(until - c.serves()))
+	}
+	if grace := max(e.graceForHold(), e.graceIfServing(c, until)); grace > e.writtenGrace {
+		fix += fmt.Sprintf(", with terminationGracePeriodSeconds %d or more", grace)
+	}
+	if c.written.PlainSleep && e.managed && e.settings.mode != annotation.Audit {
+		fix += ", or remove the hook and graceguard injects one"
 	}
 	// The pod's author may not own this container, and under strict can't call it a sidecar.
 	if e.settings.mode == annotation.Strict && c.role == App && len(e.in.Pod.Spec.Containers) > 1 {
@@ -98,20 +104,15 @@ func (e *evaluation) holdFix(c *container, need int64) string {
 	return fix
 }
 
-func (e *evaluation) sleepFirstFix(c *container, need int64) string {
-	added := roundUp(seconds(need) - c.written.Hold)
+func (c *container) sleepFirstFix(added int64) string {
 	fix := fmt.Sprintf("keep the hook, and make it sleep %ds before anything else", added)
-	if c.written.Defect != "" {
-		fix = fmt.Sprintf("mend the hook, and make it sleep %ds before anything else", need)
-	} else if command := hook.SleepFirst(c.spec, added); command != "" {
-		fix += ": command: " + command
+	switch command := hook.SleepFirst(c.spec, added); {
+	case command == "":
+		return fix
+	case strings.HasPrefix(command, `["sh"`) && c.spec.Lifecycle.PreStop.Exec.Command[0] != "sh":
+		// Without a shell the new hook would fail, and so lose what the old one does.
+		return fix + "; if the image has sh and sleep, command: " + command
+	default:
+		return fix + ": command: " + command
 	}
-	grace := e.graceFor(seconds(added) + c.written.Total + c.wait + c.drain.Duration)
-	if c.role == App && c.keepsWindow() {
-		grace = max(grace, e.writtenGrace+added)
-	}
-	if grace > e.writtenGrace {
-		fix += fmt.Sprintf(", with terminationGracePeriodSeconds %d or more", grace)
-	}
-	return fix
 }

@@ -15,11 +15,11 @@ var hookMissing = rule{
 		Remedy:  "Let graceguard inject the hook, or write it with `graceguard fix`. Replace a running pod that lacks it with `graceguard restart`.",
 	},
 	breaches: func(e *evaluation, origin Origin) (breaches []breach) {
-		if !origin.isFinal() {
+		if !origin.isFinal() || !e.holdIsDeclared() {
 			return nil
 		}
-		for _, c := range e.deniableApps() {
-			if !c.hasHook && e.sureHold() > c.sureWait {
+		for c := range e.withRole(App) {
+			if !c.hasHook && e.canFallShort(c) && e.sureHold() > c.sureWait {
 				breaches = append(breaches, breach{subject: c.spec.Name, kind: leftMissing})
 			}
 		}

@@ -23,7 +23,7 @@ var hookUnknown = rule{
 			case told != "" && c.written.Remedy == told: // Envoy and its shutdown manager share one stock hook.
 			case c.role == App && !c.written.HoldExact && c.serves() < e.hold():
 				hold := seconds(roundUp(e.hold() - c.sureWait))
-				fix := "time it, and declare how long it holds and runs, as in " + c.spanToCopy(secs(hold)+".."+secs(max(hold, e.plannedTotal(c))))
+				fix := "time it, and declare how long it holds and runs, " + e.spanToCopy(c, found, secs(hold)+".."+secs(max(hold, e.plannedTotal(c))))
 				if told = c.written.Remedy; told != "" {
 					fix = fmt.Sprintf(c.written.Remedy, roundUp(hold))
 				}
@@ -31,7 +31,7 @@ var hookUnknown = rule{
 					"and is taken to run %s, but must hold %s; %s",
 					c.spec.Name, secs(c.written.Hold), secs(e.plannedTotal(c)), e.holdSum(), fix))
 			case c.role != Exempt && !c.written.TotalKnown:
-				severity, message := e.unknownTotal(c)
+				severity, message := e.unknownTotal(c, found)
 				found.add(severity, c, c.hookField(), message)
 			}
 		}
@@ -39,14 +39,18 @@ var hookUnknown = rule{
 	},
 }
 
-func (c *container) spanToCopy(span string) string {
-	return fmt.Sprintf("%s: %q", annotation.HookDuration, c.spec.Name+"="+span)
+// spanToCopy gives the whole annotation only once, since a second one would replace what the first says of another container.
+func (e *evaluation) spanToCopy(c *container, earlier findings, span string) string {
+	if len(earlier) > 0 || e.settings.hookSpans.from != nil {
+		return fmt.Sprintf("by adding %s=%s to %s, after a comma", c.spec.Name, span, annotation.HookDuration)
+	}
+	return fmt.Sprintf("as in %s: %q", annotation.HookDuration, c.spec.Name+"="+span)
 }
 
 // unknownTotal is for a hook whose hold is long enough or does not matter.
-func (e *evaluation) unknownTotal(c *container) (Severity, string) {
+func (e *evaluation) unknownTotal(c *container, earlier findings) (Severity, string) {
 	const guess = 10 * time.Second
-	severity, fix := Warning, "time it, and declare how long it runs, as in "+c.spanToCopy(secs(e.plannedTotal(c)+guess))
+	severity, fix := Warning, "time it, and declare how long it runs, "+e.spanToCopy(c, earlier, secs(e.plannedTotal(c)+guess))
 	// The authors of a proxy chose the grace period to suit its stock hook.
 	if c.role == Helper || c.written.Remedy != "" {
 		severity = Info

@@ -13,7 +13,6 @@ var shellAsPID1 = rule{
 		Summary: "The container's command is a shell script with no `exec` and no `trap`. The shell gets SIGTERM and does not pass it on, so the app never drains.",
 		Remedy:  "Put `exec` before the app's command, or run the app without a shell.",
 	},
-	hazard: Hazard{What: "a shell keeps the signal from the app", Sure: true},
 	check: func(e *evaluation) (found findings) {
 		spec := &e.in.Pod.Spec
 		for c := range e.stoppedBySignal() {
@@ -30,8 +29,9 @@ var shellAsPID1 = rule{
 			} else if parent.SomeVersions {
 				doubt = ", unless this version of the shell execs its last command"
 			}
-			found.warn(c, c.field(parent.Path...), fmt.Sprintf("container %s runs under %s -c, which %s with no drain%s; put exec before the app's command",
+			finding := found.warn(c, c.field(parent.Path...), fmt.Sprintf("container %s runs under %s -c, which %s with no drain%s; put exec before the app's command",
 				c.spec.Name, parent.Shell, effect, doubt))
+			finding.Hazard = Hazard{What: "a shell keeps the signal from the app", Sure: doubt == ""}
 		}
 		return found
 	},

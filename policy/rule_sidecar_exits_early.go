@@ -25,7 +25,7 @@ var sidecarExitsEarly = rule{
 				// No fixed sleep is safe while the app may use all of its grace.
 				fix = fmt.Sprintf("pods get %ds; remove its sleep and graceguard injects that, or declare the app's drain", c.sleep)
 			default:
-				fix = e.holdFix(c, max(c.sleep, roundUp(e.plan.appsEnd-c.sureWait)))
+				fix = e.holdFix(c, e.plan.appsEnd)
 			}
 			if !c.hasHook && e.plan.drainUnknown && !e.onlyShips(c) {
 				fix += ", since an app whose drain is unknown may use all of its grace"

@@ -27,7 +27,6 @@ var strictNoFloor = rule{
 		warn(annotation.Buffer, e.settings.buffer)
 		for c := range e.withRole(App) {
 			warn(annotation.DrainP99, c.declaredDrain)
-			break
 		}
 		return found
 	},

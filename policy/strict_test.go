@@ -45,5 +45,9 @@ func TestEveryNumberHasAFloorUnderStrict(t *testing.T) {
 		"a class policy":       {strict.under(Override{Values: numbers, ByClass: true}), raised},
 		"a policy denies":      {strict.under(Override{Values: numbers}), "denied 8 app=1 !hold-too-short !grace-too-short"},
 		"a namespace of zeros": {zeros.within("strict", "margin=0; buffer=0"), "ok 8 app=1"},
+		"each app's drain": {
+			template("drain-p99=12, web=0", 30, bare("app"), bare("web")).within("strict", "").with(func(in *Input) { in.Config.Defaults = numbers }),
+			"injected 56 app=36 web=36 ~strict-no-floor",
+		},
 	}.run(t)
 }
