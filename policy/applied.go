@@ -47,7 +47,6 @@ func (e *evaluation) record() string {
 	if e.plan.grace > e.writtenGrace {
 		applied.Grace = &annotation.Change{From: new(float64(e.writtenGrace)), To: e.plan.grace}
 	}
-	var slowest Value
 	for i := range e.containers {
 		c := &e.containers[i]
 		if c.sleep > 0 {
@@ -57,13 +56,13 @@ func (e *evaluation) record() string {
 			}
 			applied.Sleeps[c.spec.Name] = change
 		}
-		if c.role != App {
-			continue
-		}
+	}
+	var slowest Value
+	for _, c := range e.apps {
 		if !slowest.Known || c.drain.Duration > slowest.Duration {
 			slowest = c.drain
 		}
-		applied.Repaired = applied.Repaired || c.hasHook && c.sleep > 0 || e.graceIsSet() && e.writtenGrace < e.sureGrace(c, e.in.Origin)
+		applied.Repaired = applied.Repaired || c.hasHook && c.sleep > 0 || e.graceIsSet() && e.writtenGrace < e.bindingGrace(c, e.in.Origin)
 	}
 	applied.Inputs.DrainP99 = sourced(slowest)
 	return applied.String()

@@ -105,21 +105,21 @@ func (e *evaluation) canFallShort(c *container) bool {
 	return !e.isCapped() && !c.roleMayChange && (c.declaredDrain.isDeclared || e.settings.buffer.isDeclared || e.holdIsDeclared())
 }
 
-// sureHold is the part of the hold that a denial can rest on.
-func (e *evaluation) sureHold() time.Duration {
+// bindingHold is the part of the hold that a denial can rest on.
+func (e *evaluation) bindingHold() time.Duration {
 	if !e.holdCanDeny {
 		return 0
 	}
-	return e.settings.dereg.sure.Duration + e.settings.margin.sure.Duration
+	return e.settings.dereg.binding.Duration + e.settings.margin.binding.Duration
 }
 
 // hookCanDeny is false of a controller's pod whose hook is known only by a program's name. The name may mislead,
 // and nobody can mend that pod.
 func (c *container) hookCanDeny(origin Origin) bool { return !c.written.ByName || origin&Owned == 0 }
 
-// sureTotal is how long an app's hook runs by its spec and the declared numbers alone.
-func (e *evaluation) sureTotal(c *container, origin Origin) time.Duration {
-	switch hold := e.sureHold(); {
+// bindingTotal is how long an app's hook runs by its spec and the declared numbers alone.
+func (e *evaluation) bindingTotal(c *container, origin Origin) time.Duration {
+	switch hold := e.bindingHold(); {
 	case c.isSettable() && c.serves() < hold:
 		return seconds(roundUp(hold - c.sureWait))
 	case c.hookCanDeny(origin):
@@ -129,9 +129,9 @@ func (e *evaluation) sureTotal(c *container, origin Origin) time.Duration {
 	}
 }
 
-// sureGrace is the least grace period that an app's declared values allow.
-func (e *evaluation) sureGrace(c *container, origin Origin) int64 {
-	return secondAbove(e.sureTotal(c, origin) + c.declaredDrain.sure.Duration + e.settings.buffer.sure.Duration)
+// bindingGrace is the least grace period that an app's declared values allow.
+func (e *evaluation) bindingGrace(c *container, origin Origin) int64 {
+	return secondAbove(e.bindingTotal(c, origin) + c.declaredDrain.binding.Duration + e.settings.buffer.binding.Duration)
 }
 
 // severityOf is Error if the rule denies the subject, and otherwise lesser.

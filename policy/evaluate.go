@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"iter"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"graceguard.io/graceguard/internal/spec/annotation"
@@ -16,6 +14,7 @@ type evaluation struct {
 	managed, previewed bool
 	settings           settings
 	containers         []container
+	apps               []*container
 	traffic            Traffic
 	// holdCanDeny says that the pod would need its hold without any Service or class policy.
 	holdCanDeny bool
@@ -55,6 +54,7 @@ func read(in *Input, previewed bool) *evaluation {
 		return e
 	}
 	e.assignRoles()
+	e.apps = e.withRole(App)
 	e.readTraffic()
 	earlier, _ := annotation.ReadRecord(in.Pod.Annotations)
 	e.recallWritten(earlier)
@@ -107,8 +107,8 @@ func (e *evaluation) appliesPlan() bool {
 	return e.mayChange() && len(e.denials) == 0 && !e.podsDenied
 }
 
-// grace is the pod's grace period after admission, in seconds.
-func (e *evaluation) grace() int64 {
+// admittedGrace is the pod's grace period after admission, in seconds.
+func (e *evaluation) admittedGrace() int64 {
 	if e.appliesPlan() {
 		return e.admission.plan.grace
 	}
@@ -136,14 +136,13 @@ func (e *evaluation) timeline(c *container) Container {
 	return out
 }
 
-func (e *evaluation) withRole(role Role) iter.Seq[*container] {
-	return func(yield func(*container) bool) {
-		for i := range e.containers {
-			if c := &e.containers[i]; c.role == role && !yield(c) {
-				return
-			}
+func (e *evaluation) withRole(role Role) (found []*container) {
+	for i := range e.containers {
+		if c := &e.containers[i]; c.role == role {
+			found = append(found, c)
 		}
 	}
+	return found
 }
 
 func (e *evaluation) result() Result {
@@ -151,7 +150,7 @@ func (e *evaluation) result() Result {
 		e.decide()
 	}
 	result := Result{
-		Verdict: Skipped, GraceSeconds: e.grace(), SetGrace: e.grace() != e.givenGrace,
+		Verdict: Skipped, GraceSeconds: e.admittedGrace(), SetGrace: e.admittedGrace() != e.givenGrace,
 		Containers: make([]Container, len(e.containers)), ignored: e.settings.ignore.value,
 	}
 	result.Findings, result.Silenced = e.applyRules()
@@ -187,13 +186,11 @@ func (e *evaluation) result() Result {
 // given sums up the apps: the shortest hold and the longest hook.
 func (e *evaluation) given() Given {
 	given := Given{GraceSeconds: e.givenGrace, Hold: Value{Known: true}, Total: Value{Known: true}}
-	first := true
-	for c := range e.withRole(App) {
-		if hold := c.given.Hold + c.sureWait; first || hold < given.Hold.Duration {
+	for i, c := range e.apps {
+		if hold := c.given.Hold + c.sureWait; i == 0 || hold < given.Hold.Duration {
 			given.Hold = Value{Duration: hold, Known: c.given.HoldKnown, Source: c.hookSource()}
 		}
 		given.Total = Value{Duration: max(given.Total.Duration, c.given.Total), Known: given.Total.Known && c.given.TotalKnown}
-		first = false
 	}
 	return given
 }

@@ -6,11 +6,6 @@ import (
 	"graceguard.io/graceguard/internal/spec/annotation"
 )
 
-// SourceProfile is the Source of a Value that was measured.
-const SourceProfile = "DrainProfile"
-
-const sourceAppTimeout = annotation.SourceAppTimeout
-
 // longestRoute is the route that states the largest delay, or nil if none states one.
 func longestRoute(routes []Route) *Route {
 	var longest *Route
@@ -29,7 +24,7 @@ func (e *evaluation) effectiveDereg() Value {
 	}
 	dereg, profile := e.declaredOrStated(e.settings.unmeasuredDereg), &e.in.Profile
 	measured := func(delay time.Duration) Value {
-		return Value{Duration: max(min(delay, max(annotation.MaxLearnedDelay, dereg.Duration)), 0), Known: true, Source: SourceProfile}
+		return Value{Duration: max(min(delay, max(annotation.MaxLearnedDelay, dereg.Duration)), 0), Known: true, Source: sourceProfile}
 	}
 	switch {
 	case profile.DelaySamples >= annotation.MinSamples:
@@ -65,7 +60,7 @@ func (e *evaluation) readDrain(c *container) {
 	measured := max(min(e.in.Profile.DrainP99, max(annotation.MaxLearnedDrain, seconds(e.writtenGrace)))-c.sureWait, 0)
 	switch timeout := c.shutdown.Timeout; {
 	case c.declaredDrain.auto && e.in.Profile.Samples >= annotation.MinSamples && measured >= c.drain.Duration:
-		c.drain = Value{Duration: measured, Known: true, Source: SourceProfile}
+		c.drain = Value{Duration: measured, Known: true, Source: sourceProfile}
 	case !c.drain.Known && timeout.Written():
 		hook := max(e.hold(), c.written.Least, min(c.written.Total, annotation.MaxLearnedDrain))
 		c.drain = Value{Duration: e.bounded(timeout.Duration, seconds(roundUp(hook))+c.wait), Known: true, Source: sourceAppTimeout}
@@ -82,5 +77,5 @@ func (e *evaluation) bounded(timeout, rest time.Duration) time.Duration {
 // keepsWindow says that nobody has declared the drain. The app must then keep all the time from SIGTERM to SIGKILL
 // that its author gave it: the next shutdown may be slower than any that was measured.
 func (c *container) keepsWindow() bool {
-	return !c.declaredDrain.Known || c.drain.Source == SourceProfile
+	return !c.declaredDrain.Known || c.drain.Source == sourceProfile
 }

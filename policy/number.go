@@ -32,8 +32,8 @@ type number struct {
 	amount
 	// first is what the strongest source says.
 	first amount
-	// sure is the part that can deny, and isDeclared says that someone wrote a duration that stands behind it.
-	sure       Value
+	// binding is the part that can deny, and isDeclared says that someone wrote a duration that stands behind it.
+	binding    Value
 	isDeclared bool
 }
 
@@ -48,7 +48,7 @@ func (s *settings) resolve(amounts []amount) number {
 			least = byClass
 		}
 	}
-	if n.sure = least.Value; s.mode == annotation.Strict {
+	if n.binding = least.Value; s.mode == annotation.Strict {
 		n.applyFloors(amounts[slices.IndexFunc(amounts, func(a amount) bool { return !a.from.own() }):])
 	}
 	return n
@@ -74,8 +74,8 @@ func (n *number) applyFloors(inherited []amount) {
 		case floor.from.byClass && floor.from.mayLoosen():
 			limit = min(limit, floor.Duration)
 		case !floor.from.byClass:
-			if floor.Duration = min(floor.Duration, limit); floor.above(amount{Value: n.sure}) {
-				n.sure = floor.Value
+			if floor.Duration = min(floor.Duration, limit); floor.above(amount{Value: n.binding}) {
+				n.binding = floor.Value
 			}
 			if n.isDeclared = n.isDeclared || floor.Known; floor.from.mayLoosen() {
 				return

@@ -81,10 +81,10 @@ func (e *evaluation) exportPlan() Plan {
 func (e *evaluation) planApps() {
 	// One app may pass requests to another, as nginx does to php-fpm, so no injected sleep ends before any app's hold.
 	longest := e.hold()
-	for c := range e.withRole(App) {
+	for _, c := range e.apps {
 		longest = max(longest, c.serves())
 	}
-	for c := range e.withRole(App) {
+	for _, c := range e.apps {
 		if c.isSettable() && c.serves() < e.hold() {
 			c.sleep = max(c.sleep, roundUp(longest-c.sureWait))
 		}
@@ -97,7 +97,7 @@ func (e *evaluation) planApps() {
 	if e.plan.appsEnd = e.plan.planned.at; e.plan.planned.last != nil {
 		e.plan.grace = max(e.writtenGrace+e.plan.addedSleep, e.graceFor(e.plan.appsEnd))
 	}
-	for c := range e.withRole(Helper) {
+	for _, c := range e.withRole(Helper) {
 		if !c.hasHook && e.hold() > 0 {
 			c.sleep = max(c.sleep, roundUp(longest))
 		}
@@ -107,7 +107,7 @@ func (e *evaluation) planApps() {
 }
 
 func (e *evaluation) planSidecars() {
-	for c := range e.withRole(Sidecar) {
+	for _, c := range e.withRole(Sidecar) {
 		outlive := e.plan.appsEnd
 		if e.plan.drainUnknown {
 			// The app may use all of its grace, so the sidecar stays for as long as that grace allows.
@@ -163,7 +163,7 @@ func (e *evaluation) plannedTotal(c *container) time.Duration {
 // graceForHold is the grace period once the apps' authors have lengthened the hooks that graceguard can't.
 func (e *evaluation) graceForHold() int64 {
 	grace := e.plan.grace
-	for c := range e.withRole(App) {
+	for _, c := range e.apps {
 		grace = max(grace, e.graceIfServing(c, e.hold()))
 	}
 	return grace

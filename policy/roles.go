@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // companion is a kind of container that usually runs beside an app.
@@ -73,7 +74,7 @@ func repositoryOf(image string) string {
 // isIstioPlaceholder finds a container that only customises the proxy which Istio will inject. Istio merges it with
 // its own, whose hook would then have two actions. A gateway's placeholder stands alone, and its template has no hook.
 func (e *evaluation) isIstioPlaceholder(c *container) bool {
-	return c.spec.Image == "auto" && c.spec.Name == "istio-proxy" && len(e.in.Pod.Spec.Containers) > 1
+	return c.spec.Image == "auto" && c.spec.Name == istioProxy && len(e.in.Pod.Spec.Containers) > 1
 }
 
 func (e *evaluation) assignRoles() {
@@ -82,12 +83,9 @@ func (e *evaluation) assignRoles() {
 		e.assignCompanions(regular)
 		e.markUnsureRoles(regular)
 	}
-	if len(e.settings.skip.value) == 0 {
-		return
-	}
-	skipped := setOf(e.settings.skip.value)
+	skipped := sets.New(e.settings.skip.value...)
 	for i := range e.containers {
-		if c := &e.containers[i]; skipped(c.spec.Name) {
+		if c := &e.containers[i]; skipped.Has(c.spec.Name) {
 			c.role = Exempt
 		}
 	}
@@ -97,12 +95,12 @@ func (e *evaluation) assignNamedSidecars(regular []container) {
 	if len(e.settings.sidecars) == 0 {
 		return
 	}
-	names := e.settings.sidecars[0].value
+	named := sets.New(e.settings.sidecars[0].value...)
 	if slices.ContainsFunc(regular, func(c container) bool { return e.isIstioPlaceholder(&c) }) {
-		names = append(slices.Clip(names), "istio-proxy")
+		named.Insert(istioProxy)
 	}
 	// In a pod of proxies alone, the app is the one that is not the mesh's.
-	for _, isSidecar := range []func(string) bool{setOf(names), setOf(meshProxies)} {
+	for _, isSidecar := range []func(string) bool{named.Has, sets.New(meshProxies...).Has} {
 		if !slices.ContainsFunc(regular, func(c container) bool { return !isSidecar(c.spec.Name) }) {
 			continue
 		}
@@ -147,15 +145,14 @@ func (e *evaluation) assignCompanions(regular []container) {
 // markUnsureRoles finds the containers that are apps or not depending on what else is in the cluster.
 func (e *evaluation) markUnsureRoles(regular []container) {
 	byClass, lasting := e.settings.sidecars.split()
-	names := slices.Clip(lasting.value)
+	named := sets.New(lasting.value...)
 	for _, list := range byClass {
-		names = append(names, list.value...)
+		named.Insert(list.value...)
 	}
-	isNamed := setOf(names)
 	for i := range regular {
 		c := &regular[i]
 		isKnown := c.companion != nil && (c.companion.role == Helper || lasting.from == nil || e.isIstioPlaceholder(c))
-		c.roleMayChange = isKnown || isNamed(c.spec.Name)
+		c.roleMayChange = isKnown || named.Has(c.spec.Name)
 	}
 }
 
@@ -183,14 +180,4 @@ func (e *evaluation) findFronts(regular []container) {
 
 func (c *container) usuallyListensOn(port int32) bool {
 	return c.companion != nil && slices.Contains(c.companion.ports, port)
-}
-
-// setOf sorts a copy, so that thousands of names against thousands of containers stay quick.
-func setOf(names []string) func(string) bool {
-	sorted := slices.Clone(names)
-	slices.Sort(sorted)
-	return func(name string) bool {
-		_, found := slices.BinarySearch(sorted, name)
-		return found
-	}
 }

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"iter"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -40,6 +38,10 @@ type Route struct {
 	Misplaced []MisplacedAnnotation
 }
 
+func (r *Route) specField(key string) Field {
+	return Field{Kind: r.Field.Kind, Name: r.Field.Name, Path: []string{"spec", key}}
+}
+
 // ServicePort is one port of a Service.
 type ServicePort struct {
 	Name string
@@ -70,31 +72,3 @@ const (
 	PodTargets  Targets = "pods"
 	NodeTargets Targets = "nodes"
 )
-
-// routesWhere gives the routes that match. One Ingress may lead to a pod through several Services, so it gives one route for each field.
-// It gives none for a pod that gets no hold.
-func (e *evaluation) routesWhere(match func(*Route) (Field, bool)) iter.Seq[*Route] {
-	return func(yield func(*Route) bool) {
-		if !e.needsHold() {
-			return
-		}
-		var seen map[string]bool
-		for i := range e.in.Routes {
-			route := &e.in.Routes[i]
-			field, ok := match(route)
-			if !ok {
-				continue
-			}
-			key := field.object() + " " + strings.Join(field.Path, " ")
-			if seen[key] {
-				continue
-			}
-			if seen == nil {
-				seen = map[string]bool{}
-			}
-			if seen[key] = true; !yield(route) {
-				return
-			}
-		}
-	}
-}

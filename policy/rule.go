@@ -22,6 +22,8 @@ type rule struct {
 	hazard Hazard
 	// forUnmanaged says that it also speaks to a pod that has not opted in, since that may be the very mistake.
 	forUnmanaged bool
+	// onlyServed says that it speaks only to a pod that gets a hold.
+	onlyServed bool
 }
 
 var rules = []*rule{
@@ -53,7 +55,7 @@ func Rules() []Rule {
 func (e *evaluation) applyRules() (all, silenced []Finding) {
 	planned, unmanaged := e.isPlanned(), !e.managed && !isOutOfScope(e.in)
 	for _, rule := range e.rules {
-		if rule.CheckOnly || !planned && (!rule.forUnmanaged || !unmanaged) {
+		if rule.CheckOnly || rule.onlyServed && !e.needsHold() || !planned && (!rule.forUnmanaged || !unmanaged) {
 			continue
 		}
 		for _, finding := range rule.check(e).distinct() {

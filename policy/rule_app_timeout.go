@@ -26,7 +26,7 @@ func timeoutRule(id, runtime, subject, setting string) rule {
 		},
 		hazard: Hazard{What: "the app's shutdown timeout does not fit"},
 		check: func(e *evaluation) (found findings) {
-			for c := range e.withRole(App) {
+			for _, c := range e.apps {
 				switch runs := c.shutdown.Runtime; {
 				case runs == "":
 				case runs == runtime, runtime == "" && !slices.Contains(runtimesWithOwnRule, runs):

@@ -13,7 +13,7 @@ var drainUnknown = rule{
 		Remedy:  "Measure it with `graceguard probe` and set `graceguard.io/drain-p99`, or set that to `auto`.",
 	},
 	check: func(e *evaluation) (found findings) {
-		for c := range e.withRole(App) {
+		for _, c := range e.apps {
 			if c.drain.Known {
 				continue
 			}
@@ -29,7 +29,7 @@ var drainUnknown = rule{
 				severity = Info
 			}
 			found.add(severity, c, c.field(), fmt.Sprintf("the drain of container %s is unknown, so it is judged as 0%s; %s", c.spec.Name, effect, fix))
-			return found
+			break // One is enough to ask for a measurement.
 		}
 		return found
 	},

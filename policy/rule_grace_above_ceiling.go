@@ -14,24 +14,24 @@ var graceAboveCeiling = rule{
 		Remedy:  "Shorten the delay, the drain or the grace period. If your nodes wait longer, raise `graceCeiling` in the config file.",
 	},
 	check: func(e *evaluation) (found findings) {
-		ceiling := Value{Duration: defaultCeiling, Known: true, Source: sourceDefault}
+		ceiling := byDefault(defaultCeiling).Value
 		if text := e.in.Config.GraceCeiling; text != "" {
 			if configured, err := annotation.ParseLong(text); err == nil {
 				ceiling = Value{Duration: configured, Known: true, Source: sourceConfig}
 			}
 		}
-		if seconds(e.grace()) <= ceiling.Duration || max(seconds(e.writtenGrace), e.plan.needed.at) <= ceiling.Duration {
+		if seconds(e.admittedGrace()) <= ceiling.Duration || max(seconds(e.writtenGrace), e.plan.needed.at) <= ceiling.Duration {
 			return found
 		}
 		from, fix := "the spec", "lower it"
-		if e.grace() > e.writtenGrace {
+		if e.admittedGrace() > e.writtenGrace {
 			from = fmt.Sprintf("raised from the spec's %d", e.writtenGrace)
 		}
-		if e.grace() > e.writtenGrace && e.plan.needed.at > ceiling.Duration {
+		if e.admittedGrace() > e.writtenGrace && e.plan.needed.at > ceiling.Duration {
 			from, fix = "derived from preStop + drain = "+secs(e.plan.needed.at), "shorten the delay or the drain"
 		}
 		found.warn(nil, graceField, fmt.Sprintf("terminationGracePeriodSeconds is %d (%s), above the ceiling of %s, so a node's removal may cut it short; %s, or raise graceCeiling",
-			e.grace(), from, sourced(ceiling), fix))
+			e.admittedGrace(), from, sourced(ceiling), fix))
 		return found
 	},
 }

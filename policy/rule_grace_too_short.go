@@ -14,8 +14,8 @@ var graceTooShort = rule{
 		Remedy:  "Set `terminationGracePeriodSeconds` to the number in the message, or remove it and let graceguard set it.",
 	},
 	breaches: func(e *evaluation, origin Origin) (breaches []breach) {
-		for c := range e.withRole(App) {
-			switch shortfall := seconds(e.sureGrace(c, origin)) - seconds(e.writtenGrace); {
+		for _, c := range e.apps {
+			switch shortfall := seconds(e.bindingGrace(c, origin)) - seconds(e.writtenGrace); {
 			case shortfall <= 0, !e.canFallShort(c):
 			case e.writtenGrace != e.givenGrace, e.graceLowered && !origin.isFinal():
 				// What graceguard set itself, it raises again.
@@ -48,16 +48,16 @@ var graceField = Field{Path: []string{"spec", "terminationGracePeriodSeconds"}}
 // deniedGrace names each different sum once.
 func (e *evaluation) deniedGrace() (found findings) {
 	told := map[[2]time.Duration]bool{}
-	for c := range e.admission.withRole(App) {
+	for _, c := range e.admission.apps {
 		if e.severityOf(graceTooShortID, c.spec.Name, Warning) != Error {
 			continue
 		}
-		s, total := &e.settings, e.sureTotal(c, e.in.Origin)
-		if terms := [2]time.Duration{total, c.declaredDrain.sure.Duration}; !told[terms] {
+		s, total := &e.settings, e.bindingTotal(c, e.in.Origin)
+		if terms := [2]time.Duration{total, c.declaredDrain.binding.Duration}; !told[terms] {
 			told[terms] = true
-			need := e.sureGrace(c, e.in.Origin)
-			preStop := Value{Duration: total, Source: e.preStopSource(c, total, sumOf(s.dereg.sure, s.margin.sure))}
-			found.add(Error, c, graceField, e.graceMessage(c, preStop, c.declaredDrain.sure, s.buffer.sure, e.setGrace(need))).Shortfall = seconds(need - e.writtenGrace)
+			need := e.bindingGrace(c, e.in.Origin)
+			preStop := Value{Duration: total, Source: e.preStopSource(c, total, sumOf(s.dereg.binding, s.margin.binding))}
+			found.add(Error, c, graceField, e.graceMessage(c, preStop, c.declaredDrain.binding, s.buffer.binding, e.setGrace(need))).Shortfall = seconds(need - e.writtenGrace)
 		}
 	}
 	return found
@@ -87,8 +87,8 @@ func (e *evaluation) shortGrace() (found findings) {
 		fix += ", or the app is killed at every shutdown before it starts to drain"
 	case !e.managed && e.hookOutlastsGrace(c):
 		fix += ", or the kubelet cuts the hook short at every shutdown and leaves the app 2s"
-	case e.managed && e.appliesPlan() && e.grace() > e.writtenGrace:
-		fix += fmt.Sprintf("; until then graceguard gives its pods %d", e.grace())
+	case e.managed && e.appliesPlan() && e.admittedGrace() > e.writtenGrace:
+		fix += fmt.Sprintf("; until then graceguard gives its pods %d", e.admittedGrace())
 	}
 	preStop := Value{Duration: e.plan.needed.at - c.drain.Duration}
 	preStop.Source = e.preStopSource(c, preStop.Duration, e.holdSum())

@@ -17,7 +17,8 @@ var headlessDNS = rule{
 		Summary: "Only a headless Service leads to the pod, so clients find it by DNS and may keep its address for about 30s after its deletion. The pod holds for less. A StatefulSet is left alone, since its clients mostly address one pod by name.",
 		Remedy:  "Set `graceguard.io/dereg-delay` to the time for which clients keep an address. If they watch endpoints instead, ignore this rule.",
 	},
-	hazard: Hazard{What: "DNS clients outlast the hold"},
+	hazard:     Hazard{What: "DNS clients outlast the hold"},
+	onlyServed: true,
 	check: func(e *evaluation) (found findings) {
 		var headless *Route
 		for i := range e.in.Routes {
@@ -29,8 +30,8 @@ var headlessDNS = rule{
 				return nil
 			}
 		}
-		if headless != nil && e.needsHold() && e.in.Workload.Kind != "StatefulSet" && e.dereg.Source != SourceProfile && !e.appsHold(dnsDelay) {
-			field := Field{Kind: headless.Field.Kind, Name: headless.Field.Name, Path: []string{"spec", "clusterIP"}}
+		if headless != nil && e.in.Workload.Kind != "StatefulSet" && e.dereg.Source != sourceProfile && !e.appsHold(dnsDelay) {
+			field := headless.specField("clusterIP")
 			found.warn(nil, field, fmt.Sprintf("%s is headless, so clients find pods by DNS and may keep an address for about %s after a deletion; the hold is only %s, so set %s to %s",
 				field.object(), secs(dnsDelay), e.holdSum(), annotation.DeregDelay, secs(dnsDelay)))
 		}

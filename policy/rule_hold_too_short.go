@@ -21,17 +21,17 @@ var holdTooShort = rule{
 		if !e.holdIsDeclared() {
 			return nil
 		}
-		for c := range e.withRole(App) {
+		for _, c := range e.apps {
 			// A sleep that graceguard set itself, it raises again.
-			if c.hasHook && e.canFallShort(c) && c.sleepIsAuthors() && c.hookCanDeny(origin) && c.holdsLessThan(e.sureHold()) {
-				breaches = append(breaches, breach{subject: c.spec.Name, shortfall: e.sureHold() - c.serves()})
+			if c.hasHook && e.canFallShort(c) && c.sleepIsAuthors() && c.hookCanDeny(origin) && c.holdsLessThan(e.bindingHold()) {
+				breaches = append(breaches, breach{subject: c.spec.Name, shortfall: e.bindingHold() - c.serves()})
 			}
 		}
 		return breaches
 	},
 	check: func(e *evaluation) (found findings) {
 		var told string
-		for c := range e.withRole(App) {
+		for _, c := range e.apps {
 			if !c.hasHook || !c.holdsLessThan(e.hold()) {
 				continue
 			}
@@ -42,8 +42,8 @@ var holdTooShort = rule{
 			}
 			told = c.written.Remedy
 			// Only the declared delay denies, but advice that stopped there would lead straight to a warning.
-			if severity == Error && e.sureHold() < need {
-				need, sum = e.sureHold(), sumOf(e.settings.dereg.sure, e.settings.margin.sure)+", and should hold "+sum
+			if severity == Error && e.bindingHold() < need {
+				need, sum = e.bindingHold(), sumOf(e.settings.dereg.binding, e.settings.margin.binding)+", and should hold "+sum
 			}
 			finding := found.add(severity, c, c.hookField(), fmt.Sprintf("preStop of container %s holds %s%s but must hold %s; %s",
 				c.spec.Name, secs(c.written.Hold), c.andWait(), sum, e.holdFix(c, e.hold())))

@@ -14,7 +14,7 @@ var hookCutsDrain = rule{
 	hazard: Hazard{What: "the hook cuts the drain short"},
 	check: func(e *evaluation) (found findings) {
 		var told string
-		for c := range e.withRole(App) {
+		for _, c := range e.apps {
 			// Envoy and its shutdown manager share one stock hook, and so one warning.
 			cut := c.written.Cut
 			if cut == nil || cut.Cause == told {

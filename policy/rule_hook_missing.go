@@ -18,18 +18,16 @@ var hookMissing = rule{
 		if !origin.isFinal() || !e.holdIsDeclared() {
 			return nil
 		}
-		for c := range e.withRole(App) {
-			if !c.hasHook && e.canFallShort(c) && e.sureHold() > c.sureWait {
+		for _, c := range e.apps {
+			if !c.hasHook && e.canFallShort(c) && e.bindingHold() > c.sureWait {
 				breaches = append(breaches, breach{subject: c.spec.Name, kind: leftMissing})
 			}
 		}
 		return breaches
 	},
 	check: func(e *evaluation) (found findings) {
-		listenerLacksHook := slices.ContainsFunc(e.containers, func(c container) bool {
-			return c.role == App && !c.hasHook && c.sleep > 0 && c.takesTraffic()
-		})
-		for c := range e.withRole(App) {
+		listenerLacksHook := slices.ContainsFunc(e.apps, func(c *container) bool { return !c.hasHook && c.sleep > 0 && c.takesTraffic() })
+		for _, c := range e.apps {
 			if c.hasHook || c.sleep == 0 {
 				continue
 			}

@@ -12,15 +12,16 @@ var lbDefaultDelay = rule{
 		Summary: "A load balancer with pods as targets states no delay, so its provider's default applies: 300s on AWS, 30s on Application Gateway. A default is never injected. AWS keeps a value that was once set and then removed.",
 		Remedy:  "State the delay on the Ingress, Service or TargetGroupConfiguration; graceguard then learns it. If it is set outside the cluster, declare `graceguard.io/dereg-delay`. That ends the warning for a TargetGroupBinding; for the others, also ignore this rule.",
 	},
-	hazard: Hazard{What: "the load balancer's delay is not stated"},
+	hazard:     Hazard{What: "the load balancer's delay is not stated"},
+	onlyServed: true,
 	check: func(e *evaluation) (found findings) {
-		for route := range e.routesWhere(func(r *Route) (Field, bool) {
+		for _, route := range e.in.Routes {
 			// A TargetGroupBinding has no place for the delay, so a declared one is all that can be asked for.
-			settled := e.dereg.Source == SourceProfile || r.Balancer == TargetGroup && e.dereg.Source != sourceDefault
-			return r.Field, r.DefaultDelay > e.dereg.Duration && !settled
-		}) {
-			found.warn(nil, route.Field, fmt.Sprintf("%s states no delay, so the %s's default of %s is assumed, above dereg-delay %s; %s",
-				route.Field.object(), route.Balancer, secs(route.DefaultDelay), sourced(e.dereg), howToStateDelay(route)))
+			settled := e.dereg.Source == sourceProfile || route.Balancer == TargetGroup && e.dereg.Source != sourceDefault
+			if route.DefaultDelay > e.dereg.Duration && !settled {
+				found.warn(nil, route.Field, fmt.Sprintf("%s states no delay, so the %s's default of %s is assumed, above dereg-delay %s; %s",
+					route.Field.object(), route.Balancer, secs(route.DefaultDelay), sourced(e.dereg), howToStateDelay(&route)))
+			}
 		}
 		return found
 	},

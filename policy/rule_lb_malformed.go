@@ -1,8 +1,6 @@
 package policy
 
-import (
-	"fmt"
-)
+import "fmt"
 
 var lbMalformed = rule{
 	Rule: Rule{
@@ -10,9 +8,12 @@ var lbMalformed = rule{
 		Summary: "A load balancer setting in front of the pod can't be read, so its delay is not learned. The load balancer's controller will refuse or ignore it too.",
 		Remedy:  "Correct the setting as the message says.",
 	},
+	onlyServed: true,
 	check: func(e *evaluation) (found findings) {
-		for route := range e.routesWhere(func(r *Route) (Field, bool) { return r.Field, r.Malformed != "" }) {
-			found.warn(nil, route.Field, fmt.Sprintf("%s on %s can't be read: %s", route.Field.key(), route.Field.object(), route.Malformed))
+		for _, route := range e.in.Routes {
+			if route.Malformed != "" {
+				found.warn(nil, route.Field, fmt.Sprintf("%s on %s can't be read: %s", route.Field.key(), route.Field.object(), route.Malformed))
+			}
 		}
 		return found
 	},

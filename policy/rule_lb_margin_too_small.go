@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"graceguard.io/graceguard/internal/spec/annotation"
@@ -13,7 +14,8 @@ var lbMarginTooSmall = rule{
 		Summary: "Google and Azure advise holding about 60s beyond the drain timeout, because their load balancers learn of a terminating pod that late. The pod holds for less.",
 		Remedy:  "Set `graceguard.io/margin` to 60s, for the workload or the namespace.",
 	},
-	hazard: Hazard{What: "the margin is too small for the load balancer"},
+	hazard:     Hazard{What: "the margin is too small for the load balancer"},
+	onlyServed: true,
 	check: func(e *evaluation) (found findings) {
 		var worst *Route
 		var need time.Duration
@@ -30,7 +32,7 @@ var lbMarginTooSmall = rule{
 				worst, need = route, delay+advisedMargin
 			}
 		}
-		if worst == nil || !e.needsHold() || e.dereg.Source == SourceProfile || e.settings.margin.Duration >= advisedMargin || e.appsHold(need) {
+		if worst == nil || e.dereg.Source == sourceProfile || e.settings.margin.Duration >= advisedMargin || e.appsHold(need) {
 			return found
 		}
 		field := podAnnotation(annotation.Margin)
@@ -47,10 +49,5 @@ const advisedMargin = 60 * time.Second
 
 // appsHold says whether every app holds for at least need, through the planned sleep or a hook of its own.
 func (e *evaluation) appsHold(need time.Duration) bool {
-	for c := range e.withRole(App) {
-		if max(e.hold(), c.serves()) < need {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(e.apps, func(c *container) bool { return max(e.hold(), c.serves()) < need })
 }

@@ -14,12 +14,13 @@ var lbNoReadinessGate = rule{
 		Summary: "An AWS load balancer has the pod as a target, but no readiness gate waits for its registration. A rollout can then stop the old pods before the load balancer sends traffic to the new ones.",
 		Remedy:  "Label the namespace `elbv2.k8s.aws/pod-readiness-gate-inject=enabled`, or in EKS Auto Mode `eks.amazonaws.com/pod-readiness-gate-inject=enabled`, and restart the workload. With `check`, pass the Namespace's manifest too.",
 	},
+	onlyServed: true,
 	check: func(e *evaluation) (found findings) {
 		// The namespace's label is enough, since AWS's webhook may add the gate after this one has run.
 		at := slices.IndexFunc(e.in.Routes, func(r Route) bool {
 			return r.Balancer.isAWS() && r.Targets == PodTargets && e.in.Namespace.Labels[gateLabel(&r)] != "enabled"
 		})
-		if at < 0 || !e.needsHold() || slices.ContainsFunc(e.in.Pod.Spec.ReadinessGates, isTargetGate) {
+		if at < 0 || slices.ContainsFunc(e.in.Pod.Spec.ReadinessGates, isTargetGate) {
 			return found
 		}
 		route := &e.in.Routes[at]

@@ -19,25 +19,21 @@ var misplacedAnnotation = rule{
 	},
 	forUnmanaged: true,
 	check: func(e *evaluation) (found findings) {
-		place := "the pod or its namespace"
-		if workload := &e.in.Workload; workload.Kind != "" {
-			place = workload.Kind + " " + workload.Name + ", its pod template or its namespace"
-		}
-		// One Ingress may lead to the pod through several Services.
-		said := map[string]bool{}
-		for i := range e.in.Routes {
-			for _, misplaced := range e.in.Routes[i].Misplaced {
-				field := misplaced.Field
+		for _, route := range e.in.Routes {
+			for _, misplaced := range route.Misplaced {
 				// Kustomize and many charts copy their common annotations to every object, and then nothing needs to move.
-				if misplaced.Value == cmp.Or(e.in.Pod.Annotations[field.key()], e.in.Workload.Annotations[field.key()], e.in.Namespace.Annotations[field.key()]) {
-					continue
-				}
-				if subject := quoted(field.key()) + " on " + field.object(); !said[subject] {
-					said[subject] = true
-					found.warn(nil, field, fmt.Sprintf("%s has no effect; put it on %s, or write a ShutdownPolicy", subject, place))
+				if key := misplaced.key(); misplaced.Value != cmp.Or(e.in.Pod.Annotations[key], e.in.Workload.Annotations[key], e.in.Namespace.Annotations[key]) {
+					found.warn(nil, misplaced.Field, fmt.Sprintf("%s on %s has no effect; put it on %s, or write a ShutdownPolicy", quoted(key), misplaced.object(), e.placeForAnnotations()))
 				}
 			}
 		}
 		return found
 	},
+}
+
+func (e *evaluation) placeForAnnotations() string {
+	if workload := &e.in.Workload; workload.Kind != "" {
+		return workload.Kind + " " + workload.Name + ", its pod template or its namespace"
+	}
+	return "the pod or its namespace"
 }

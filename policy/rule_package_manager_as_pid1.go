@@ -14,8 +14,8 @@ var packageManagerAsPID1 = rule{
 	},
 	hazard: Hazard{What: "a package manager is PID 1", Sure: true},
 	check: func(e *evaluation) (found findings) {
-		for c := range e.stoppedBySignal() {
-			if manager, isParent := runtimes.PackageManagerAsParent(c.spec); isParent {
+		for _, c := range e.apps {
+			if manager, isParent := runtimes.PackageManagerAsParent(c.spec); isParent && e.reliesOnSignal(c) {
 				found.warn(c, c.field(manager.Path...), fmt.Sprintf("container %s starts its app through %s, which %s; start node itself, so that the app can drain%s",
 					c.spec.Name, manager.Name, manager.Fault, runtimes.SeeRecipe(runtimes.NodeJS)))
 			}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"iter"
 
 	"graceguard.io/graceguard/internal/spec/runtimes"
 )
@@ -15,12 +14,12 @@ var shellAsPID1 = rule{
 	},
 	check: func(e *evaluation) (found findings) {
 		spec := &e.in.Pod.Spec
-		for c := range e.stoppedBySignal() {
+		for _, c := range e.apps {
 			parent, isShell := runtimes.ShellAsParent(c.spec)
-			if !isShell {
+			if !isShell || !e.reliesOnSignal(c) {
 				continue
 			}
-			doubt, effect := "", fmt.Sprintf("as PID 1 ignores SIGTERM, so the app is killed at grace %ds", e.grace())
+			doubt, effect := "", fmt.Sprintf("as PID 1 ignores SIGTERM, so the app is killed at grace %ds", e.admittedGrace())
 			if spec.HostPID || spec.ShareProcessNamespace != nil && *spec.ShareProcessNamespace {
 				effect = "dies of SIGTERM, so the app is killed"
 			}
@@ -37,16 +36,5 @@ var shellAsPID1 = rule{
 	},
 }
 
-// stoppedBySignal lists the long-running apps that rely on the kubelet's signal. A hook that does more than sleep may stop the app itself.
-func (e *evaluation) stoppedBySignal() iter.Seq[*container] {
-	return func(yield func(*container) bool) {
-		if !e.isLongRunning() {
-			return
-		}
-		for c := range e.withRole(App) {
-			if c.isSettable() && !yield(c) {
-				return
-			}
-		}
-	}
-}
+// reliesOnSignal is true of a long-running app that only the kubelet's signal stops. A hook that does more than sleep may stop the app itself.
+func (e *evaluation) reliesOnSignal(c *container) bool { return e.isLongRunning() && c.isSettable() }

@@ -12,7 +12,7 @@ var sidecarExitsEarly = rule{
 		Remedy:  "Let graceguard inject the sidecar's sleep, lengthen its own, or make it a native sidecar.",
 	},
 	check: func(e *evaluation) (found findings) {
-		for c := range e.withRole(Sidecar) {
+		for _, c := range e.withRole(Sidecar) {
 			if isJob(e.in) || e.isIstioPlaceholder(c) || !c.holdsLessThan(e.plan.appsEnd) && (c.hasHook || c.sleep == 0) {
 				continue
 			}
@@ -41,5 +41,5 @@ var sidecarExitsEarly = rule{
 }
 
 func (e *evaluation) exitsEarlyAsGiven(c *container) bool {
-	return c.given.HoldExact && slices.ContainsFunc(e.containers, func(app container) bool { return app.role == App && c.given.Hold+c.sureWait < app.endAsGiven() })
+	return c.given.HoldExact && slices.ContainsFunc(e.apps, func(app *container) bool { return c.given.Hold+c.sureWait < app.endAsGiven() })
 }

@@ -21,7 +21,7 @@ var spotDeadline = rule{
 			return found
 		}
 		var slowest Container
-		for c := range e.withRole(App) {
+		for _, c := range e.apps {
 			if own := e.timeline(c); own.Total.Duration+own.Wait+own.Drain.Duration > slowest.Total.Duration+slowest.Wait+slowest.Drain.Duration {
 				slowest = own
 			}

@@ -14,7 +14,7 @@ var springAwaitWithoutPeriod = rule{
 	},
 	hazard: Hazard{What: "Spring does not wait for its tasks"},
 	check: func(e *evaluation) (found findings) {
-		for c := range e.withRole(App) {
+		for _, c := range e.apps {
 			spring := runtimes.ReadSpring(c.spec, "await")
 			for _, executor := range runtimes.SpringExecutors {
 				if place, awaits := spring.Is(executor.Await, "true"); awaits && !spring.Has(executor.Period) {

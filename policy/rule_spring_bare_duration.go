@@ -14,7 +14,7 @@ var springBareDuration = rule{
 	},
 	hazard: Hazard{What: "a shutdown timeout has no unit"},
 	check: func(e *evaluation) (found findings) {
-		for c := range e.withRole(App) {
+		for _, c := range e.apps {
 			found = append(found, bareDuration(c, runtimes.ReadSpring(c.spec, "phase"), runtimes.SpringPhaseTimeout)...)
 			spring := runtimes.ReadSpring(c.spec, "await")
 			for _, executor := range runtimes.SpringExecutors {

@@ -14,7 +14,7 @@ var springImmediateShutdown = rule{
 	},
 	hazard: Hazard{What: "Spring Boot drops its requests", Sure: true},
 	check: func(e *evaluation) (found findings) {
-		for c := range e.withRole(App) {
+		for _, c := range e.apps {
 			place, immediate := runtimes.ReadSpring(c.spec, "shutdown").Is(runtimes.SpringShutdown, "immediate")
 			if !immediate || c.declaredDrain.Known && c.drain.Duration == 0 {
 				continue

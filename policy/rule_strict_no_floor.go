@@ -17,7 +17,7 @@ var strictNoFloor = rule{
 			return nil
 		}
 		warn := func(key string, n number) {
-			if n.first.Known && n.first.Duration < n.Duration && n.sure.Duration < n.Duration {
+			if n.first.Known && n.first.Duration < n.Duration && n.binding.Duration < n.Duration {
 				found.warn(nil, n.first.from.field(key), fmt.Sprintf("%s is %s, below the floor of %s, so graceguard uses the floor; remove the lower value, or annotate %s with the floor that it should have",
 					key, sourced(n.first.Value), sourced(n.Value), e.settings.namespace().label))
 			}
@@ -25,7 +25,7 @@ var strictNoFloor = rule{
 		warn(annotation.DeregDelay, e.settings.dereg)
 		warn(annotation.Margin, e.settings.margin)
 		warn(annotation.Buffer, e.settings.buffer)
-		for c := range e.withRole(App) {
+		for _, c := range e.apps {
 			warn(annotation.DrainP99, c.declaredDrain)
 		}
 		return found

@@ -2,8 +2,9 @@ package policy
 
 import (
 	"fmt"
-	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"graceguard.io/graceguard/internal/spec/annotation"
 )
@@ -18,31 +19,24 @@ var unknownContainer = rule{
 		s := &e.settings
 		sidecars, drains := s.sidecars.first(), s.drains.first()
 		return slices.Concat(
-			e.unknownNames(sidecars.from, annotation.Sidecars, sidecars.value),
-			e.unknownNames(s.skip.from, annotation.SkipContainers, s.skip.value),
-			e.unknownNames(drains.from, annotation.DrainP99, namesIn(drains.value)),
-			e.unknownNames(s.hookSpans.from, annotation.HookDuration, namesIn(s.hookSpans.value)))
+			e.unknownNames(sidecars.from, annotation.Sidecars, sets.New(sidecars.value...)),
+			e.unknownNames(s.skip.from, annotation.SkipContainers, sets.New(s.skip.value...)),
+			e.unknownNames(drains.from, annotation.DrainP99, sets.KeySet(drains.value)),
+			e.unknownNames(s.hookSpans.from, annotation.HookDuration, sets.KeySet(s.hookSpans.value)))
 	},
 }
 
-func namesIn[T comparable](values annotation.PerContainer[T]) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool { return name == "" })
-}
-
-// unknownNames spares the namespace and the config file, whose names are for many pods.
-func (e *evaluation) unknownNames(from *source, key string, names []string) (found findings) {
-	if !from.own() || len(names) == 0 {
+// unknownNames spares the namespace and the config file, whose names are for many pods. The name "" stands for all apps.
+func (e *evaluation) unknownNames(from *source, key string, names sets.Set[string]) (found findings) {
+	if !from.own() {
 		return nil
 	}
-	present := make(map[string]bool, len(e.containers))
 	for i := range e.containers {
-		present[e.containers[i].spec.Name] = true
+		names.Delete(e.containers[i].spec.Name)
 	}
-	for _, name := range names {
-		if !present[name] {
-			found.warn(nil, from.field(key), fmt.Sprintf("%s on %s names %s, but no container or native sidecar has that name; correct or remove it",
-				key, from.label, quoted(name)))
-		}
+	for _, name := range sets.List(names.Delete("")) {
+		found.warn(nil, from.field(key), fmt.Sprintf("%s on %s names %s, but no container or native sidecar has that name; correct or remove it",
+			key, from.label, quoted(name)))
 	}
 	return found
 }

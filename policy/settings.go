@@ -96,11 +96,7 @@ func (s *settings) readMode(in *Input) {
 
 // isLabelMode takes exact values only, as the selectors of the webhook configurations do.
 func isLabelMode(label string) bool {
-	switch label {
-	case annotation.Disabled, annotation.Audit, annotation.Repair, annotation.Enforce, annotation.Strict:
-		return true
-	}
-	return false
+	return slices.Contains([]Mode{Disabled, Audit, Repair, Enforce, Strict}, Mode(label))
 }
 
 func parseFixedDelay(text string) (annotation.Measurable, error) {

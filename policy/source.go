@@ -29,12 +29,16 @@ const (
 	configLevel
 )
 
+// What a [Value] names as its Source, unless that is an object.
 const (
-	sourceDefault = "default"
-	sourceConfig  = "config"
-	// mostSources is room for the usual ones and a few policies.
-	mostSources = 6
+	sourceDefault    = "default"
+	sourceConfig     = "config"
+	sourceProfile    = "DrainProfile"
+	sourceAppTimeout = annotation.SourceAppTimeout
 )
+
+// mostSources is room for the usual ones and a policy.
+const mostSources = 5
 
 // appendSources lists a pod's sources, the strongest first.
 func appendSources(sources []source, in *Input) []source {

@@ -89,11 +89,11 @@ func (e *evaluation) hasService() bool {
 // isExposed says that requests surely reach the pod. A declared port or a probe only suggests it.
 func (e *evaluation) isExposed() bool {
 	stated := e.settings.traffic.first()
-	return e.hasService() || e.authorAsksForHold() || stated.from.own() && stated.value == annotation.Served || e.in.Pod.Spec.HostNetwork || slices.ContainsFunc(e.containers, func(c container) bool {
-		return slices.ContainsFunc(c.spec.Ports, func(port corev1.ContainerPort) bool {
-			return port.HostPort != 0 && !runtimes.IsTelemetryPort(port.Name)
-		})
-	})
+	isOnHost := func(port corev1.ContainerPort) bool {
+		return port.HostPort != 0 && !runtimes.IsTelemetryPort(port.Name)
+	}
+	return e.hasService() || e.authorAsksForHold() || stated.from.own() && stated.value == annotation.Served ||
+		e.in.Pod.Spec.HostNetwork || slices.ContainsFunc(e.containers, func(c container) bool { return slices.ContainsFunc(c.spec.Ports, isOnHost) })
 }
 
 func (e *evaluation) carriesTraffic(port ServicePort) bool {

@@ -16,7 +16,7 @@ type window struct {
 
 // window gives the time that a container really gets. Nothing is raised for a pod that has not opted in.
 func (e *evaluation) window(c *container) window {
-	w := window{grace: e.grace(), preStop: e.timeline(c).Total.Duration, wait: c.wait}
+	w := window{grace: e.admittedGrace(), preStop: e.timeline(c).Total.Duration, wait: c.wait}
 	if !e.managed {
 		w.grace, w.preStop = e.givenGrace, c.given.Total
 	}
