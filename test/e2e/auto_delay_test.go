@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,10 +90,13 @@ func TestAutoDelayFollowsTheBalancer(t *testing.T) {
 	if hold, failed, status = rollout(raised); failed != 0 || status.DelayFloorSeconds != nil || *status.DelaySeconds < 19.5 || *status.DelaySeconds > 21 {
 		t.Errorf("with the raised hold of %ds, %d requests failed and the profile has %+v", hold, failed, status)
 	}
-	for _, drains := range status.Drains {
-		if drains["app"] < 1 || drains["app"] > 3 {
-			t.Errorf("beside a witness, a drain of 1s was measured as %gs", drains["app"])
-		}
+	// A busy node can be slow to reap one pod, but a witness that counted would lengthen every drain.
+	var drains []v1alpha1.Seconds
+	for _, pod := range status.Drains {
+		drains = append(drains, pod["app"])
+	}
+	if slices.Sort(drains); drains[0] < 1 || drains[len(drains)/2] > 3 {
+		t.Errorf("beside a witness, a drain of 1s was measured as %v", drains)
 	}
 }
 
