@@ -1,4 +1,3 @@
-// Package webhook turns an AdmissionReview into a patch or a denial.
 package webhook
 
 import (
