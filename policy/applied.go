@@ -67,11 +67,3 @@ func (e *evaluation) record() string {
 	applied.Inputs.DrainP99 = sourced(slowest)
 	return applied.String()
 }
-
-// sourced writes a value as "30s (Deployment api)".
-func sourced(value Value) string {
-	if !value.Known {
-		return "unknown"
-	}
-	return annotation.Seconds(value.Duration) + " (" + value.Source + ")"
-}

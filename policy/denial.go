@@ -150,3 +150,8 @@ func (e *evaluation) missingSeverity() Severity {
 	}
 	return Warning
 }
+
+// canDeny is the table of modes: where a value that is too small is refused.
+func canDeny(mode string, origin Origin) bool {
+	return Mode(mode) == Strict && origin != OwnedTemplate || Mode(mode) == Enforce && origin&Owned == 0
+}

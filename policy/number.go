@@ -43,20 +43,22 @@ func (s *settings) resolve(amounts []amount) number {
 	lasting := slices.IndexFunc(amounts, func(a amount) bool { return !a.from.isByClass() })
 	least := amounts[lasting]
 	n.isDeclared = least.Known && least.from != nil
+	// A class policy comes and goes with a route, so a denial has to stand under the least of them.
 	for _, byClass := range amounts[:lasting] {
 		if least.above(byClass) {
 			least = byClass
 		}
 	}
 	if n.binding = least.Value; s.mode == annotation.Strict {
-		n.applyFloors(amounts[slices.IndexFunc(amounts, func(a amount) bool { return !a.from.own() }):])
+		inherited := amounts[slices.IndexFunc(amounts, func(a amount) bool { return !a.from.own() }):]
+		n.raiseToFloors(inherited)
+		n.bindToFloors(inherited)
 	}
 	return n
 }
 
-// applyFloors raises a number to what its author inherits, up to the first source that may loosen strict.
-// Only a floor that the namespace or a policy names can deny, and a class policy's can't.
-func (n *number) applyFloors(inherited []amount) {
+// raiseToFloors raises a number to what its author inherits, up to the first source that may loosen strict.
+func (n *number) raiseToFloors(inherited []amount) {
 	for _, floor := range inherited {
 		auto := n.auto || floor.auto
 		if floor.above(n.amount) && (floor.Duration > 0 || floor.from != nil) {
@@ -66,6 +68,11 @@ func (n *number) applyFloors(inherited []amount) {
 			break
 		}
 	}
+}
+
+// bindToFloors raises the part that can deny, which only the namespace and a policy with selectors do.
+// A class policy that may loosen strict sets a limit on that.
+func (n *number) bindToFloors(inherited []amount) {
 	limit := seconds(maxSeconds)
 	for _, floor := range inherited {
 		switch {

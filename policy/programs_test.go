@@ -20,6 +20,7 @@ func TestWhichHooksCanDeny(t *testing.T) {
 	cases{
 		"a name denies a person":        {template(usual, 60, scripted("app", "pg_ctl stop")), "denied 60 app=0..? ~hook-unknown !hold-too-short"},
 		"but no controller's pod":       {template(usual, 60, scripted("app", "pg_ctl stop")).within("strict", "").from(OwnedPod), "ok 60 app=0..? ~hook-unknown ~hold-too-short"},
+		"nor does Kong's wait":          {template(usual, 90, scripted("app", "kong quit --wait=15")).within("strict", "").from(OwnedPod), "ok 90 app=15..25 ~hold-too-short"},
 		"the spec alone denies both":    {template(usual, 60, scripted("app", "kill 1")).within("strict", "").from(OwnedPod), "denied 60 app=0 !hold-too-short"},
 		"one duration is no hold":       {template(usual+"; hook-duration=40", 60, scripted("app", "pg_ctl stop")), "denied 60 app=0..40 !hold-too-short"},
 		"a stated hold corrects a name": {template(usual+"; hook-duration=35..40", 60, scripted("app", "pg_ctl stop")), "ok 60 app=35..40"},

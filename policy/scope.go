@@ -48,8 +48,3 @@ func carriesOurs(annotations map[string]string) bool {
 }
 
 func isJob(in *Input) bool { return in.Workload.Kind == "Job" || in.Workload.Kind == "CronJob" }
-
-// canDeny is the table of modes: where a value that is too small is refused.
-func canDeny(mode string, origin Origin) bool {
-	return mode == annotation.Strict && origin != OwnedTemplate || mode == annotation.Enforce && origin&Owned == 0
-}

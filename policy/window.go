@@ -3,9 +3,6 @@ package policy
 import (
 	"fmt"
 	"time"
-
-	"graceguard.io/graceguard/internal/spec/annotation"
-	"graceguard.io/graceguard/internal/spec/runtimes"
 )
 
 // window is the time in which a container can drain: from its signal, and any wait of its own, until SIGKILL.
@@ -68,43 +65,4 @@ func (e *evaluation) graceIsShortAsGiven(c *container) bool {
 		// Against numbers that nobody declared, one second is no shortfall.
 		return end > 0 && e.givenGrace < e.graceFor(end)-1
 	}
-}
-
-// ownTimeoutIsCut says that a container's drain is its own shutdown timeout, and that SIGKILL comes during it.
-func (e *evaluation) ownTimeoutIsCut(c *container) bool {
-	left := e.window(c).left()
-	return c.role == App && c.drain.Source == sourceAppTimeout && left > 0 && c.drain.Duration > left
-}
-
-// judgeTimeout warns of a runtime's shutdown timeout that cuts the drain, or that SIGKILL comes before.
-func (e *evaluation) judgeTimeout(c *container, runtime string, timeout runtimes.Timeout) (found findings) {
-	drain, source := c.drain, timeout.Source
-	if timeout.IsDefault {
-		// A longer measured drain shows that something out of sight has changed the default.
-		drain, source = c.declaredDrain.Value, "the default, unless a file or envFrom sets it"
-	}
-	var problem string
-	var shortfall time.Duration
-	switch window := e.window(c); {
-	case !timeout.Found:
-		return nil
-	case window.left() == 0 && c.drain.Source == sourceAppTimeout:
-		return nil // grace-too-short says that no time is left at all
-	case timeout.Duration < drain.Duration && drain.Source != sourceAppTimeout:
-		problem = fmt.Sprintf("below drain %s, so it cuts requests; set it to %ds or more%s", sourced(drain), roundUp(drain.Duration), runtimes.SeeRecipe(runtime))
-	case timeout.Duration > window.left() && !timeout.IsDefault:
-		fix := fmt.Sprintf("set %s to %s", annotation.DrainP99, secs(timeout.Duration))
-		if !e.managed || !e.mayChange() {
-			fix = fmt.Sprintf("set terminationGracePeriodSeconds to %d", max(e.plan.grace, e.graceFor(window.preStop+window.wait+timeout.Duration)))
-		}
-		if most := window.left().Truncate(time.Second); most > 0 && most >= c.declaredDrain.Duration {
-			fix = fmt.Sprintf("lower it to %s or %s", secs(most), fix)
-		}
-		shortfall = timeout.Duration - window.left()
-		problem = fmt.Sprintf("above %s, so SIGKILL comes first; %s", window, fix)
-	default:
-		return nil
-	}
-	found.warn(c, c.field(timeout.Path...), fmt.Sprintf("%s of container %s is %s (%s), %s", timeout.Setting, c.spec.Name, secs(timeout.Duration), source, problem)).Shortfall = shortfall
-	return found
 }

@@ -25,3 +25,11 @@ func quoted(text string) string {
 	}
 	return strconv.Quote(text)
 }
+
+// sourced writes a value as "30s (Deployment api)".
+func sourced(value Value) string {
+	if !value.Known {
+		return "unknown"
+	}
+	return secs(value.Duration) + " (" + value.Source + ")"
+}
