@@ -61,9 +61,9 @@ const (
 // The origins of what has a controller as its owner.
 const (
 	Owned Origin = 1 << 3
-	// OwnedTemplate is never denied.
-	OwnedTemplate = Owned | AppliedTemplate
-	OwnedPod      = Owned | AppliedPod
+	// OwnedTemplate is denied only where the API server would refuse it.
+	OwnedTemplate = Owned + AppliedTemplate
+	OwnedPod      = Owned + AppliedPod
 )
 
 // At gives the origin of the same pod at another stage.

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/policy"
 )
 
@@ -71,7 +72,11 @@ func wouldInject(result *policy.Result) string {
 			sleep = max(sleep, seconds)
 		}
 	}
-	numbers := fmt.Sprintf("%s %d", graceField, result.Plan.GraceSeconds)
+	// A hook that does more than sleep is never replaced, so the plan has no sleep for it.
+	if sleep == 0 && slices.ContainsFunc(result.Findings, func(f policy.Finding) bool { return f.Rule == "hold-too-short" }) {
+		sleep = int64(annotation.RoundUp(result.Plan.Hold).Seconds())
+	}
+	numbers := fmt.Sprintf("%s %d", graceField, result.Plan.GraceForHold)
 	if sleep > 0 {
 		numbers = fmt.Sprintf("a preStop sleep of %ds and %s", sleep, numbers)
 	}

@@ -33,6 +33,15 @@ func TestThePatchIsAtTheDeepestMissingPath(t *testing.T) {
 	}
 }
 
+func TestADenialOfAHookThatStopsFirstNamesTheHoldAndItsGrace(t *testing.T) {
+	pod := `{"metadata": {"annotations": {"graceguard.io/dereg-delay": "30", "graceguard.io/drain-p99": "12"}},
+		"spec": {"terminationGracePeriodSeconds": 20, "containers": [{"name": "a", "lifecycle": {"preStop": {"exec": {"command": ["nginx", "-s", "quit"]}}}}]}}`
+	got := post(surroundings{}.handler(validating), reviewOf([]byte(pod))).Body.String()
+	if !strings.Contains(got, "would inject a preStop sleep of 35s and terminationGracePeriodSeconds 53") {
+		t.Error(got)
+	}
+}
+
 func TestAPanicAdmitsThePodAndIsCounted(t *testing.T) {
 	broken, panics := surroundings{panics: true}, failures.WithLabelValues(mutating, reasonPanic)
 	before := testutil.ToFloat64(panics)
