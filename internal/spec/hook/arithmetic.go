@@ -104,3 +104,15 @@ func (e *evaluator) test(s state, args []string) outcome {
 	e.compared++
 	return decided(s, holds)
 }
+
+// doubleBrackets follows [[ ... ]], as far as it compares two numbers.
+func (e *evaluator) doubleBrackets(s state, expression syntax.TestExpr) outcome {
+	if x, ok := expression.(*syntax.BinaryTest); ok && x.Op >= syntax.TsEql && x.Op <= syntax.TsGtr {
+		left, _ := x.X.(*syntax.Word)
+		right, _ := x.Y.(*syntax.Word)
+		_, a := e.text(s, left)
+		_, b := e.text(s, right)
+		return e.test(s, []string{a, x.Op.String(), b})
+	}
+	return mayFail(s)
+}

@@ -38,10 +38,8 @@ func (e *evaluator) program(s state, argv []string) outcome {
 	if e.fuel -= 1 + len(argv)/16; e.fuel < 0 || !podenv.Known(argv[0]) {
 		return e.opaque(s)
 	}
-	if strings.Contains(argv[0], "/") {
-		if file, found := e.mounted(argv[0]); found {
-			return e.execute(s, file, argv)
-		}
+	if file, found := e.mounted(argv[0]); found {
+		return e.execute(s, file, argv)
 	}
 	name, args := programName(argv[0]), argv[1:]
 	switch {
@@ -116,12 +114,14 @@ func (e *evaluator) utility(s state, argv []string) outcome {
 			return mayFail(s)
 		}
 		return e.test(s, args[:len(args)-1])
+	case "[[":
+		return mayFail(s) // BusyBox has it, and dash does not
 	case "touch", "tee":
 		if slices.ContainsFunc(args, isPipeName) {
 			return e.opaque(s)
 		}
 		return mayFail(s)
-	case "mkdir", "chmod", "logger", "ls", "pidof", "pgrep", "ps", "which", "basename", "dirname":
+	case "mkdir", "chmod", "logger", "ls", "pidof", "pgrep", "ps", "which", "basename", "dirname", "seq":
 		return mayFail(s)
 	case "cat", "grep", "head", "wc", "cut", "tr", "netstat", "ss", "sync":
 		return mayFail(s.unbounded()) // they leave the app alone, but may block

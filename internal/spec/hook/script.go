@@ -39,7 +39,10 @@ func (e *evaluator) shell(s state, argv []string) outcome {
 		e.broken(s, "only the first argument after -c is the script, so the sleep never runs; join them into one string")
 	}
 	return e.child(s, func(s state) outcome {
-		e.frame = frame{bash: in.Bash, mayBeDash: e.mayBeDashAt(argv[0]), args: knownPrefix(extra[min(1, len(extra)):])}
+		e.frame = frame{bash: in.Bash, mayBeDash: e.mayBeDashAt(argv[0])}
+		if len(extra) > 0 && allKnown(extra) {
+			e.args = extra[1:] // the first is $0
+		}
 		s.names = inherited(s.names)
 		for _, letter := range strings.NewReplacer("c", "", "o", "").Replace(in.Flags) {
 			if letter == 'l' {
@@ -61,7 +64,7 @@ func (e *evaluator) mayBeDashAt(program string) bool {
 
 func startsWithSleep(text string) bool { return text == "sleep" || strings.HasPrefix(text, "sleep ") }
 
-// inherited hides a parent's variables, which may or may not be exported, and drops its options and functions.
+// inherited hides a parent's variables, which may or may not be exported, and drops its options.
 func inherited(names map[string]string) map[string]string {
 	if len(names) == 0 {
 		return nil
@@ -83,8 +86,7 @@ func (e *evaluator) script(s state, script string) outcome {
 		return e.giveUp(s)
 	}
 	script = strings.ReplaceAll(script, "\r", returnMark)
-	// BusyBox's sh understands [[, which only the parser for bash reads.
-	list, err := shell.Parse(script, e.bash || strings.Contains(script, "[[ "))
+	list, err := shell.Parse(script, e.bash)
 	if err == nil {
 		return e.statements(s, list)
 	}

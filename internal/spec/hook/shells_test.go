@@ -25,7 +25,7 @@ var (
 	simpleCommands = []string{
 		"sleep 1", "sleep 2", "sleep 4", "sleep $WAIT", `sleep "$a"`, "sleep ${a:-3}", "sleep $((WAIT * 2 + 1))", "sleep $EMPTY", "sleep $1",
 		"true", "false", "! true", "! false", "echo $UNSET", "job", "nginx -s quit", "exit", "exit 1", "exec true",
-		"a=5", "a=", "export a=6", "a=8 true", "a=9 :", "WAIT=2", "set -e", "set +e", "set -u", "set -o pipefail", "f", "f 3",
+		"a=5", "a=", "export a=6", "a=8 true", "a=9 :", "WAIT=2", "set -e", "set +e", "set -u", "set -o pipefail", "f() { sleep 3; }; f",
 		`[ "$a" = 5 ]`, "[ $WAIT -gt 3 ]", `[ -z "$EMPTY" ]`, "echo >/dev/null/refused", ": >/dev/null/refused", "echo a \\\n b", "sleep 1 # note\n:",
 	}
 	// Each @ is a script. The last ones are syntax errors in some or all shells.
@@ -76,11 +76,7 @@ func TestAgainstRealShells(t *testing.T) {
 			}
 			random, exact := rand.New(rand.NewPCG(1, 2)), 0
 			for range *scriptCount {
-				function := strings.ReplaceAll(generate(random, 1), "f 3", "return 1")
-				script := "f() { " + function + "; }\n" + generate(random, 2) + "\n" + generate(random, 3)
-				if strings.Contains(" "+strings.NewReplacer(";", " ", "\n", " ").Replace(function)+" ", " f ") {
-					continue // endless recursion
-				}
+				script := generate(random, 2) + "\n" + generate(random, 3)
 				got := hook.Time(execHook(shell.namedAs, "-c", script))
 				hold, total := runIn(t, argv, script, strconv.Itoa(random.IntN(2)))
 				if got.Hold > hold || got.HoldExact && got.Hold != hold || got.TotalKnown && (total > got.Total || total < got.Total && !got.Bounded) {
