@@ -2,6 +2,7 @@ package routes
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ func awsDelay(meta annotated, key string) delaySetting {
 // parseAttributes follows the AWS Load Balancer Controller: if a key is repeated the last value wins,
 // and one malformed pair makes the whole annotation invalid.
 func parseAttributes(attributes string) (delay *time.Duration, malformed string) {
-	for _, pair := range splitPairs(attributes) {
+	for _, pair := range attributePair.FindAllString(attributes, -1) {
 		key, value, ok := strings.Cut(pair, "=")
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
 		switch {
@@ -42,21 +43,8 @@ func parseAttributes(attributes string) (delay *time.Duration, malformed string)
 	return delay, malformed
 }
 
-// splitPairs splits at commas that no backslash escapes. As in the controller, a comma at the very end stays in the value.
-func splitPairs(attributes string) []string {
-	var pairs []string
-	start := 0
-	for i := 0; i < len(attributes)-1; i++ {
-		switch attributes[i] {
-		case '\\':
-			i++
-		case ',':
-			pairs = append(pairs, attributes[start:i])
-			start = i + 1
-		}
-	}
-	return append(pairs, attributes[start:])
-}
+// attributePair ends at a comma that no backslash escapes. As in the controller, a comma at the very end stays in the value.
+var attributePair = regexp.MustCompile(`(?:\\.|[^,]|,$)+`)
 
 func awsTargets(targetType string, field policy.Field) setting[policy.Targets] {
 	targets := setting[policy.Targets]{field: field, present: targetType != ""}

@@ -21,7 +21,7 @@ import (
 type Index struct {
 	mu        sync.RWMutex
 	records   map[key]record
-	selectors selectorTree
+	selectors selectors
 	// linksTo is sorted by owner, so that a look-up does not depend on the order of events.
 	linksTo map[key][]ownedLink
 	// misplaced holds the graceguard annotations of the few objects that have any.
@@ -59,7 +59,7 @@ func (l *linked) linkService(namespace, name string, visit func(*resolver)) {
 
 // NewIndex returns an empty index.
 func NewIndex() *Index {
-	return &Index{records: map[key]record{}, selectors: selectorTree{}, linksTo: map[key][]ownedLink{}, misplaced: map[key][]policy.MisplacedAnnotation{}}
+	return &Index{records: map[key]record{}, selectors: selectors{}, linksTo: map[key][]ownedLink{}, misplaced: map[key][]policy.MisplacedAnnotation{}}
 }
 
 // Set adds or replaces an object of one of the [Kinds], typed or unstructured, and ignores other kinds.
@@ -115,7 +115,7 @@ func (x *Index) replace(id key, parsed record, misplaced []policy.MisplacedAnnot
 func (x *Index) add(id key, parsed record) {
 	x.records[id] = parsed
 	if s, ok := parsed.(*service); ok {
-		x.selectors.add(id.namespace, s)
+		x.selectors.add(s)
 	}
 	for _, l := range parsed.links() {
 		at, _ := slices.BinarySearchFunc(x.linksTo[l.to], id, func(other ownedLink, id key) int {
@@ -128,7 +128,7 @@ func (x *Index) add(id key, parsed record) {
 func (x *Index) remove(id key, old record) {
 	delete(x.records, id)
 	if s, ok := old.(*service); ok {
-		x.selectors.remove(id.namespace, s)
+		x.selectors.remove(s)
 	}
 	for _, l := range old.links() {
 		x.linksTo[l.to] = slices.DeleteFunc(x.linksTo[l.to], func(other ownedLink) bool { return other.owner == id })

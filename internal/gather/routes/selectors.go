@@ -2,74 +2,36 @@ package routes
 
 import "slices"
 
-type label struct{ key, value string }
+// label is a pod's label in one namespace.
+type label struct{ namespace, key, value string }
 
-// selectorTree holds each selector as a path of its sorted labels, below a root for each namespace.
-// A look-up follows only the pod's own labels, so other Services cost it nothing, whatever labels they share.
-// One map holds every edge: a map in each node would take several times the memory.
-type selectorTree map[edge]*node
+// selectors files each Service under one label of its selector: the one with the fewest Services so far.
+// A look-up reads only what is filed under the pod's own labels, so it stays short even if all Services share some.
+type selectors map[label][]*service
 
-type edge struct {
-	from  *node
-	label label
+func (m selectors) add(s *service) {
+	rarest := slices.MinFunc(s.selector, func(a, b label) int { return len(m[a]) - len(m[b]) })
+	m[rarest] = append(m[rarest], s)
 }
 
-type node struct {
-	children int
-	services []*service
-}
-
-func rootEdge(namespace string) edge { return edge{label: label{value: namespace}} }
-
-func (t selectorTree) add(namespace string, s *service) {
-	at := t.grow(rootEdge(namespace))
+func (m selectors) remove(s *service) {
 	for _, l := range s.selector {
-		at = t.grow(edge{at, l})
-	}
-	at.services = append(at.services, s)
-}
-
-func (t selectorTree) grow(e edge) *node {
-	if t[e] == nil {
-		t[e] = &node{}
-		if e.from != nil {
-			e.from.children++
-		}
-	}
-	return t[e]
-}
-
-func (t selectorTree) remove(namespace string, s *service) {
-	t.prune(rootEdge(namespace), s.selector, s)
-}
-
-func (t selectorTree) prune(e edge, rest []label, s *service) {
-	at := t[e]
-	if len(rest) > 0 {
-		t.prune(edge{at, rest[0]}, rest[1:], s)
-	} else {
-		at.services = slices.DeleteFunc(at.services, func(other *service) bool { return other == s })
-	}
-	if at.children == 0 && len(at.services) == 0 {
-		delete(t, e)
-		if e.from != nil {
-			e.from.children--
+		if m[l] = slices.DeleteFunc(m[l], func(other *service) bool { return other == s }); len(m[l]) == 0 {
+			delete(m, l)
 		}
 	}
 }
 
-func (t selectorTree) match(namespace string, labels map[string]string) []*service {
-	return t.collect(nil, t[rootEdge(namespace)], labels)
-}
-
-func (t selectorTree) collect(found []*service, at *node, labels map[string]string) []*service {
-	if at == nil {
-		return found
+func (m selectors) match(namespace string, labels map[string]string) (found []*service) {
+	lacks := func(l label) bool {
+		value, present := labels[l.key]
+		return !present || value != l.value
 	}
-	found = append(found, at.services...)
-	if at.children > 0 {
-		for key, value := range labels {
-			found = t.collect(found, t[edge{at, label{key, value}}], labels)
+	for key, value := range labels {
+		for _, s := range m[label{namespace, key, value}] {
+			if !slices.ContainsFunc(s.selector, lacks) {
+				found = append(found, s)
+			}
 		}
 	}
 	return found

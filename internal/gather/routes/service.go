@@ -1,8 +1,6 @@
 package routes
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,9 +62,8 @@ func parseService(object *corev1.Service) record {
 	}
 	for key, value := range spec.Selector {
 		if key != rolloutHashLabel || len(spec.Selector) == 1 {
-			s.selector = append(s.selector, label{key, value})
+			s.selector = append(s.selector, label{object.Namespace, key, value})
 		}
 	}
-	slices.SortFunc(s.selector, func(a, b label) int { return cmp.Compare(a.key, b.key) })
 	return s
 }
