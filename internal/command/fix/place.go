@@ -1,11 +1,9 @@
 package fix
 
 import (
-	"bytes"
 	"fmt"
+	"reflect"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"graceguard.io/graceguard/internal/command/check"
 	"graceguard.io/graceguard/internal/gather/manifest"
@@ -75,7 +73,8 @@ func obstacle(current *state, s *check.Subject, wanted setting, layer *manifest.
 	if hook := slices.Index(path, "preStop"); hook >= 0 {
 		field, container = hook+1, hook-1
 	}
-	if layer == s.Holder || layer.Value(layerPath[:container]...) == nil || !sameJSON(s.Holder.Value(path[:field]...), layer.Value(layerPath[:field]...)) {
+	built, written := decoded(s.Holder.Value(path[:field]...)), decoded(layer.Value(layerPath[:field]...))
+	if layer == s.Holder || layer.Value(layerPath[:container]...) == nil || !reflect.DeepEqual(built, written) {
 		what := "the grace period"
 		if wanted.Container != "" {
 			what = "container " + wanted.Container + " or its hook"
@@ -94,16 +93,4 @@ func doubt(scope check.JoinedScope, file *manifest.File) string {
 	}
 	return fmt.Sprintf("the kustomization in %s may use this file and %s, so the effect of an edit on it is unknown; "+
 		"edit the file by hand, or leave that kustomization out with --exclude", scope.Kustomization, scope.Doubt)
-}
-
-// sameJSON takes an absent value for null.
-func sameJSON(a, b []byte) bool {
-	canonical := func(value []byte) []byte {
-		clone := jsontext.Value(bytes.Clone(value))
-		if clone.Canonicalize() != nil {
-			return []byte("null")
-		}
-		return clone
-	}
-	return bytes.Equal(canonical(a), canonical(b))
 }

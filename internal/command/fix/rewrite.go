@@ -98,14 +98,17 @@ func isAsMeant(before, after []byte, settings []setting) bool {
 	if len(settings) == 0 {
 		return bytes.Equal(before, after)
 	}
-	var meant, got any
-	if kjson.Unmarshal(before, &meant) != nil || kjson.Unmarshal(after, &got) != nil {
-		return false
-	}
+	meant := decoded(before)
 	for _, s := range settings {
 		meant = with(meant, s.path, s.Seconds)
 	}
-	return reflect.DeepEqual(meant, got)
+	return reflect.DeepEqual(meant, decoded(after))
+}
+
+// decoded takes an absent value for null.
+func decoded(json []byte) (value any) {
+	_ = kjson.Unmarshal(json, &value)
+	return value
 }
 
 // with sets a number in decoded JSON.

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,11 +92,20 @@ func endOfEntry(text []byte, offset, indent int) int {
 	}
 }
 
-// replace writes a new entry in the place of an old one, below the comments that stood inside that.
+var (
+	// anyComment is one of YAML or of a script, but not a #! line.
+	anyComment = regexp.MustCompile(`#[^!]`)
+	anyLine    = regexp.MustCompile(`[^\r\n]+`)
+)
+
+// replace writes a new entry in the place of an old one. An old one with comments in it stays above, commented out,
+// except in JSON, which has no comments.
 func replace(l layout, old *manifest.Node, keys []string, number string) splice {
 	var text strings.Builder
-	for _, comment := range commentsIn(l.text, old) {
-		text.WriteString(comment + l.newline + l.indent)
+	if written := l.text[old.KeyStart:old.End]; anyComment.Match(written) && (l.quote == "" || !l.flow) {
+		for _, line := range anyLine.FindAllString(string(written), -1) {
+			text.WriteString("# " + strings.TrimPrefix(line, l.indent) + l.newline + l.indent)
+		}
 	}
 	return splice{int(old.KeyStart), int(old.End), text.String() + l.entry(keys, number, l.indent)}
 }
