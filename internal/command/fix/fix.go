@@ -80,10 +80,11 @@ type state struct {
 	joined  *check.Joined
 	ids     map[*manifest.Object]objectID
 	changes map[string][]Change
+	doubts  []*manifest.Scope
 }
 
 func newState(input *manifest.Input, joined *check.Joined, changes map[string][]Change) *state {
-	s := &state{input, joined, map[*manifest.Object]objectID{}, changes}
+	s := &state{input, joined, map[*manifest.Object]objectID{}, changes, doubtsOf(input)}
 	for _, file := range input.Files {
 		for index, object := range file.Objects {
 			s.ids[object] = objectID{file.Name, index}

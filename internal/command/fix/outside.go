@@ -42,19 +42,18 @@ func (f *fixer) refuseHarmOutside(end *state) error {
 				f.refuse(objectID{after.Name, start.ids[layer].index}, s, reason+"; that kustomization is not in the input")
 			}
 		}
-		now := newState(input, joined, nil)
-		for i, scope := range start.joined.Scopes {
-			if scope.Kustomization == "" || f.hasKustomization(scope.Kustomization) {
-				continue
-			}
-			for file := range replaced {
-				if reason := doubt(scope, file); reason != "" {
-					for _, change := range end.changes[edited[realPath(file.Name)].Name] {
-						refuse(file.Objects[change.object], change.Identity, reason)
-					}
+		for file := range replaced {
+			if reason := start.doubt(file); reason != "" {
+				for _, change := range end.changes[edited[realPath(file.Name)].Name] {
+					refuse(file.Objects[change.object], change.Identity, reason)
 				}
 			}
-			findHarm(start, now, i, refuse)
+		}
+		now := newState(input, joined, nil)
+		for i, scope := range start.joined.Scopes {
+			if scope.Kustomization != "" && !f.hasKustomization(scope.Kustomization) {
+				findHarm(start, now, i, refuse)
+			}
 		}
 	}
 	return nil

@@ -56,10 +56,8 @@ func obstacle(current *state, s *check.Subject, wanted setting, layer *manifest.
 	if s.Doubt != "" {
 		return "the numbers to write are not certain: " + s.Doubt
 	}
-	for _, scope := range current.joined.Scopes {
-		if reason := doubt(scope, layer.File); reason != "" {
-			return reason
-		}
+	if reason := current.doubt(layer.File); reason != "" {
+		return reason
 	}
 	if layer == s.Holder && s.Holder.BuiltBy == "" {
 		return ""
@@ -83,14 +81,4 @@ func obstacle(current *state, s *check.Subject, wanted setting, layer *manifest.
 			"write the numbers that graceguard check shows there", s.Holder.BuiltBy, what)
 	}
 	return ""
-}
-
-// doubt says why the effect that an edit of a file has on a kustomization cannot be checked, if it cannot.
-func doubt(scope check.JoinedScope, file *manifest.File) string {
-	// A kustomization that cannot even be parsed may use any file.
-	if scope.Doubt == "" || scope.Uses != nil && !scope.Uses[file.Name] {
-		return ""
-	}
-	return fmt.Sprintf("the kustomization in %s may use this file and %s, so the effect of an edit on it is unknown; "+
-		"edit the file by hand, or leave that kustomization out with --exclude", scope.Kustomization, scope.Doubt)
 }
