@@ -31,7 +31,7 @@ func (e *evaluator) command(s state, command syntax.Command) outcome {
 		return e.whileLoop(s, c)
 	case *syntax.TestClause:
 		if !e.hasSideEffects(c) {
-			return e.errexit(e.doubleBrackets(e.mayStopAtUnset(s), c.X))
+			return e.errexit(mayFail(e.mayStopAtUnset(s)))
 		}
 	}
 	return e.giveUp(s)

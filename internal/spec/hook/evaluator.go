@@ -23,8 +23,6 @@ type evaluator struct {
 
 	// byName is set once the evaluator has relied on knowing what a server's own program does.
 	byName bool
-	// compared counts the comparisons of two known numbers, which show that a loop has a counter.
-	compared int
 	// substitutions counts the commands whose output has become part of a word.
 	substitutions int
 

@@ -25,7 +25,7 @@ func (e *evaluator) anyRounds(s state, step func(state) (again, left state)) (le
 		next := s.or(again)
 		if again.reached {
 			next = next.unbounded()
-			next.now.longest = s.now.longest
+			next.now.longest = s.now.longest // the pause between two polls is no limit
 		}
 		if next.now == s.now && next.servesUntil == s.servesUntil && maps.Equal(next.names, s.names) {
 			break
@@ -38,9 +38,8 @@ func (e *evaluator) anyRounds(s state, step func(state) (again, left state)) (le
 	return left
 }
 
-// whileLoop goes round by round for as long as the loop has a counter, and from there on takes it for one that may never end.
 func (e *evaluator) whileLoop(s state, c *syntax.WhileClause) outcome {
-	step := func(s state) (again, left state) {
+	return mayFail(e.anyRounds(s, func(s state) (again, left state) {
 		inLoop := e.inLoop
 		e.inLoop = false // a break in the condition is not followed
 		test := e.condition(s, c.Cond...)
@@ -50,20 +49,7 @@ func (e *evaluator) whileLoop(s state, c *syntax.WhileClause) outcome {
 		}
 		body, broke := e.round(test.ok, c.Do)
 		return body.merged(), test.failed.or(broke)
-	}
-	var ended state
-	for s.reached {
-		compared := e.compared
-		again, left := step(s)
-		ended = ended.or(left)
-		// A loop that polls may end in any round, and its counter still limits it.
-		if maps.Equal(again.names, s.names) || left.reached && again.reached && e.compared == compared {
-			again.now.longest = s.now.longest // the pause between two polls is no limit
-			return mayFail(ended.or(e.anyRounds(again, step)))
-		}
-		s = again
-	}
-	return mayFail(ended)
+	}))
 }
 
 func (e *evaluator) forLoop(s state, c *syntax.ForClause) outcome {

@@ -58,10 +58,6 @@ func (e *evaluator) program(s state, argv []string) outcome {
 	case name == "timeout" && len(args) > 1:
 		return e.timeout(s, args)
 	case name == "env" || name == "nohup" || name == "nice" || path.Base(argv[0]) == "busybox":
-		for name == "env" && len(args) > 0 && strings.Contains(args[0], "=") && podenv.Known(args[0]) && len(s.names) < maxNames {
-			variable, _, _ := strings.Cut(args[0], "=")
-			s, args = s.with(variable, maybeUnset), args[1:]
-		}
 		if len(args) == 0 || strings.HasPrefix(args[0], "-") || strings.Contains(args[0], "=") {
 			return e.opaque(s)
 		}
@@ -107,15 +103,8 @@ func (e *evaluator) utility(s state, argv []string) outcome {
 			return succeeds(s)
 		}
 		return mayFail(s)
-	case "test":
-		return e.test(s, args)
-	case "[":
-		if len(args) == 0 || args[len(args)-1] != "]" {
-			return mayFail(s)
-		}
-		return e.test(s, args[:len(args)-1])
-	case "[[":
-		return mayFail(s) // BusyBox has it, and dash does not
+	case "test", "[", "[[":
+		return mayFail(s) // both branches are followed
 	case "touch", "tee":
 		if slices.ContainsFunc(args, isPipeName) {
 			return e.opaque(s)

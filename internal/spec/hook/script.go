@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"errors"
 	"path"
 	"regexp"
 	"slices"
@@ -91,44 +90,23 @@ func (e *evaluator) script(s state, script string) outcome {
 		return e.statements(s, list)
 	}
 	// A shell runs each line before it reads the next.
-	for len(list) > 0 && !endsLine(script, list[len(list)-1]) {
+	for len(list) > 0 && !endOfLine.MatchString(after(script, list)) {
 		list = list[:len(list)-1]
 	}
-	if s = e.statements(s, list).merged(); !s.reached {
-		return outcome{}
+	s = e.statements(s, list).merged()
+	// The parser is stricter than real shells in places, so only this one error is certain.
+	if s.reached && len(list) > 0 && strayOperator.MatchString(after(script, list)) {
+		return e.broken(s, "a line of its script starts with && or ||, which is a syntax error; move that to the end of the line before")
 	}
-	if !refusedByEveryShell(script, err) {
-		return e.giveUp(s)
-	}
-	if strings.Contains(script, returnMark) {
-		return e.broken(s, returnDefect)
-	}
-	return e.broken(s, "its script has a syntax error at "+err.Error()+"; correct it")
+	return e.giveUp(s)
 }
 
-func endsLine(script string, statement *syntax.Stmt) bool {
-	rest := strings.TrimLeft(script[min(int(statement.End().Offset()), len(script)):], " \t")
-	return strings.HasPrefix(rest, "\n") || strings.HasPrefix(rest, "#")
-}
-
-// The parser is stricter than real shells in places, so its error counts only if it lies in the basic grammar of commands.
 var (
-	// lenientSyntax is what some shell reads more freely than the parser, or only when it runs the command.
-	lenientSyntax = regexp.MustCompile("`|<<|\\(\\(|\\[\\[|=\\(|&>|\\|&|alias |shopt ")
-	// grammarToken is an operator, a bracket or a keyword.
-	grammarToken = regexp.MustCompile(`^(?:[;&|()]|\$\(|(?:\{|if|while|until|for +\w+ +in)\s|(?:\}|then|elif|else|fi|do|done|esac)(?:\s*(?:[;&|)]|$)|[ \t]+[^\s(]|[ \t]*\n))`)
-	// otherGrammar ends within ${...}, a word list or a case, or just after a compound command or a redirection.
-	otherGrammar = regexp.MustCompile(`(?:\$\{[^}]*|\b(?:for|export|local|declare)\b[^;\n]*|\bcase\s(?s:.*)|[)}]|\bfi|\bdone|[<>][&\s]*[^\s;&|]*)[ \t]*$`)
+	endOfLine     = regexp.MustCompile(`^[ \t]*[\n#]`)
+	strayOperator = regexp.MustCompile(`^[ \t]*\n\s*(?:&&|\|\|)`)
 )
 
-// refusedByEveryShell judges a parse error by where in the script it is.
-func refusedByEveryShell(script string, err error) bool {
-	var parseError syntax.ParseError
-	if !errors.As(err, &parseError) || lenientSyntax.MatchString(script) {
-		return false
-	}
-	at := min(int(parseError.Pos.Offset()), len(script))
-	_, asBash := shell.Parse(script, true)
-	unclosedQuote := parseError.Incomplete && strings.IndexAny(script[at:], `'"`) == 0
-	return asBash != nil && (unclosedQuote || grammarToken.MatchString(script[at:]) && !otherGrammar.MatchString(script[:at]))
+// after gives the text that follows the last of the statements.
+func after(script string, list []*syntax.Stmt) string {
+	return script[min(int(list[len(list)-1].End().Offset()), len(script)):]
 }

@@ -34,8 +34,6 @@ var (
 		"if @; then @; fi", "if @; then @; else @; fi", "if @; then @; elif @; then @; fi",
 		"for a in 1 2; do @; done", "for n in {1..2}; do @; done", "for n in 1 2 3; do @ && break; @; done", "for n in 1 2; do @ || continue; @; done",
 		"while @; do @; break; done", "( i=0; while [ $i -lt 2 ]; do i=$((i+1)); @; done )",
-		"( j=0; while [ $j -lt 3 ] && job; do j=$((j+1)); @; done )", "( for ((k=0; k<2; k++)); do @; done )",
-		"( m=0; while [[ $m -lt 2 ]]; do m=$((m+1)); @; done )",
 		"@\n&& @", "@; fi", "@; cat <<< a",
 	}
 )
@@ -99,7 +97,7 @@ func TestRealShellsRefuseSyntaxErrors(t *testing.T) {
 	for range *scriptCount {
 		script := generate(random, 2)
 		at := random.IntN(len(script))
-		script = script[:at] + []string{"", ";", "&", "|", "(", ")", "{", "}", "'", `"`, "\n", "!", "$", "\\", "#"}[random.IntN(15)] + script[at+1:]
+		script = script[:at] + []string{"\n&& ", "\n  || "}[random.IntN(2)] + script[at:]
 		if !strings.Contains(hook.Time(execHook("sh", "-c", script)).Defect, "syntax error") {
 			continue
 		}

@@ -89,11 +89,11 @@ func TestScripts(t *testing.T) {
 			"for i in $(seq 30 1); do sleep 1; done":                         "0 0",
 			"for i in {30..1}; do sleep 1; done":                             "1+ 1+",
 			"for f in /hooks/*; do sleep 9; done":                            "0+ 0+",
-			"i=0; while [ $i -lt 20 ]; do sleep 1; i=$((i+1)); done":         "20 20",
-			"n=3; until [ $n -eq 0 ]; do sleep 2; n=$((n-1)); done; sleep 1": "7 7",
-			"sleep 4; while true; do sleep 1; done":                          "5+ 5+",
+			"i=0; while [ $i -lt 20 ]; do sleep 1; i=$((i+1)); done":         "0+ <1+",
+			"n=3; until [ $n -eq 0 ]; do sleep 2; n=$((n-1)); done; sleep 1": "1+ <2+",
+			"sleep 4; while true; do sleep 1; done":                          "4+ 4+",
 			"sleep 4; until [ -f /tmp/done ]; do sleep 1; done; sleep 2":     "6+ 6+",
-			`if [ -n "$WAIT" ]; then sleep $WAIT; else sleep 1; fi`:          "7 7",
+			`if [ -n "$WAIT" ]; then sleep $WAIT; else sleep 1; fi`:          "1+ <7",
 			"if [ -f /a ]; then sleep 3; else sleep 8; fi":                   "3+ <8",
 
 			"sleep 9 &":                                             "0+ 0+",
@@ -136,8 +136,8 @@ func TestScripts(t *testing.T) {
 			"echo about to sleep 30; /drain.sh":                     "0+ 0+",
 			"sleep 1m30s || sleep 90":                               "90 90",
 			"sleep 8\n&& true":                                      "8 8",
-			"sleep 8; echo 'unclosed":                               "0 0 broken",
-			"if true; then sleep 8":                                 "0 0 broken",
+			"sleep 8; echo 'unclosed":                               "0+ 0+",
+			"if true; then sleep 8":                                 "0+ 0+",
 			"sleep $EMPTY":                                          "0 0 broken",
 			"sleep $ESCAPED":                                        "0 0 broken",
 			"sleep $TOKEN":                                          "0 0 broken",
@@ -216,7 +216,7 @@ func TestDefectsNameTheFix(t *testing.T) {
 		"sh|-c|sleep $(WAIT)":   "write $NAME",
 		"sh|-c|sleep|30":        "join them into one string",
 		"sh|-c|sleep 30\r\n":    "use LF alone",
-		"sh|-c|echo a\n&& true": "syntax error at 2:1",
+		"sh|-c|echo a\n&& true": "starts with && or ||",
 	} {
 		if got := hook.Time(execHook(strings.Split(argv, "|")...)).Defect; !strings.Contains(got, want) {
 			t.Errorf("%q: got %q, want it to hold %q", argv, got, want)
