@@ -176,6 +176,7 @@ func TestVerifyRefusesToRestart(t *testing.T) {
 	node.Deploy(t, app)
 	newVerifyRun(t, app, "deployment", "/slow?for=5s", "--response-timeout=500ms").refuses(t, app, "requests already fail, so nothing was restarted")
 	newVerifyRun(t, app, "deployment", "/slow?for=ever").refuses(t, app, "answers HTTP 400")
+	newVerifyRun(t, app, "deployment", "//slow").refuses(t, app, "answers HTTP 30")
 	newVerifyRun(t, app, "deployment", "/", "--yes=false").refuses(t, app, "not confirmed")
 	newVerifyRun(t, app, "statefulset", "/").refuses(t, app, "not found")
 	node.Kubectl(t, "rollout", "pause", "-n", app.Namespace, "deployment/api")

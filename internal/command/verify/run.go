@@ -85,6 +85,7 @@ func (r *run) begin(ctx context.Context) (stamp string, err error) {
 	// Once the patch is sent, its answer is needed to know whether there was a restart.
 	patching, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastCallTimeout)
 	defer cancel()
+	r.traffic.EndWarmUp()
 	r.restarted, r.usualLatency = time.Now(), r.traffic.Snapshot().Max
 	return r.Workload.Restart(patching, r.Client)
 }
@@ -109,9 +110,10 @@ func (r *run) checkBaseline() error {
 		return fmt.Errorf("requests already fail, so nothing was restarted: %d of %d to %s (%s)",
 			record.Failed, record.Requests, text.Line(r.Load.URL), judge.Errors(record.Failures))
 	}
-	if lowest := slices.Min(slices.Collect(maps.Keys(record.Answers))); lowest >= http.StatusBadRequest {
-		return fmt.Errorf("requests already fail, so nothing was restarted: %s answers HTTP %d; choose a URL and headers that the pods accept",
-			text.Line(r.Load.URL), lowest)
+	// A load balancer may send redirects and 4xx itself, and then no pod would be tested.
+	if lowest := slices.Min(slices.Collect(maps.Keys(record.Answers))); lowest >= http.StatusMultipleChoices && lowest != http.StatusNotModified {
+		return fmt.Errorf("no request succeeds, so nothing was restarted: %s answers HTTP %d, and redirects are not followed; "+
+			"choose a URL and headers that the pods accept", text.Line(r.Load.URL), lowest)
 	}
 	return nil
 }

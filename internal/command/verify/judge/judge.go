@@ -160,11 +160,8 @@ func (t *trial) notes() []string {
 	notes := append([]string{}, t.Notes...)
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	for _, code := range slices.Sorted(maps.Keys(t.Traffic.Answers)) {
-		switch count := text.Count(t.Traffic.Answers[code], "request"); {
-		case code >= http.StatusBadRequest:
-			note("%s got HTTP %d. That does not count as a failure, but it may not have come from a pod.", count, code)
-		case code >= http.StatusMultipleChoices && code != http.StatusNotModified:
-			note("%s got HTTP %d, and redirects are not followed. If the load balancer sends them itself, no pod was tested.", count, code)
+		if code >= http.StatusMultipleChoices && code != http.StatusNotModified {
+			note("%s got HTTP %d. That does not count as a failure, but it may not have come from a pod.", text.Count(t.Traffic.Answers[code], "request"), code)
 		}
 	}
 	if i := slices.IndexFunc(t.containers, (*container).usedAllGrace); i >= 0 {

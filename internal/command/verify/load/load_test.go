@@ -109,6 +109,20 @@ func TestRedirectsAndClientErrorsAreAnswers(t *testing.T) {
 	}
 }
 
+func TestAClientErrorThatBeginsAfterTheWarmUpFails(t *testing.T) {
+	start := time.Now()
+	recorder := newRecorder(start)
+	for i, code := range []uint16{200, 429, 200, 429, 404, 404} {
+		if i == 2 {
+			recorder.EndWarmUp()
+		}
+		recorder.add(&vegeta.Result{Seq: uint64(i), Timestamp: start, Code: code})
+	}
+	if record := recorder.Snapshot(); record.Failed != 2 || record.Failures[0].Error != "HTTP 404" {
+		t.Errorf("got %+v", record.Failures)
+	}
+}
+
 func TestACutRequestIsNotQuietlyRepeated(t *testing.T) {
 	spec := get()
 	spec.KeepAlive = true

@@ -41,7 +41,7 @@ type Bucket struct {
 	LatencySum, LatencyMax time.Duration
 }
 
-// Failure is a request that ended in a 5xx, a reset or a time-out.
+// Failure is a request that ended in a 5xx, an unusual 4xx, a reset or a time-out.
 type Failure struct {
 	Sent, Ended time.Time
 	Error       string
@@ -59,6 +59,7 @@ type recorder struct {
 	overtakers map[uint64]time.Time
 	// kept has the number of each request in flight that reused a connection, and whether that leads straight to a pod.
 	kept sync.Map
+	warm bool
 }
 
 func newRecorder(start time.Time) *recorder {
@@ -81,7 +82,8 @@ func (r *recorder) add(result *vegeta.Result) {
 		r.EndedUpTo = r.overtakers[r.oldest]
 		delete(r.overtakers, r.oldest)
 	}
-	if result.Code != 0 && result.Code < http.StatusInternalServerError {
+	unusual := r.warm && result.Code >= http.StatusBadRequest && r.Answers[int(result.Code)] == 0
+	if result.Code != 0 && result.Code < http.StatusInternalServerError && !unusual {
 		r.Answers[int(result.Code)]++
 		r.latencies.Add(result.Latency)
 		bucket.LatencySum += result.Latency
@@ -94,6 +96,13 @@ func (r *recorder) add(result *vegeta.Result) {
 	if len(r.Failures) < MaxFailures {
 		r.Failures = append(r.Failures, Failure{result.Timestamp, result.End(), describe(result), reused && (result.Code == 0 || direct.(bool))})
 	}
+}
+
+// EndWarmUp makes a failure of each 4xx that has not come so far, such as a proxy's 404 for a route without pods.
+func (r *recorder) EndWarmUp() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.warm = true
 }
 
 // Snapshot returns a copy of what is known so far.
