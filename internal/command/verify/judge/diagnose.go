@@ -163,12 +163,12 @@ func (t *trial) ignoresSignal([]placed) advice {
 		case c.idle() == 0 || c.starved():
 		case !c.HookKnown:
 			return advice{
-				fmt.Sprintf("Container %s was killed at the deadline, and no request was seen to be cut. It ignores SIGTERM, or its hook, whose length is unknown, left it too little time.", c.Name),
+				fmt.Sprintf("Container %s was killed at the deadline. It ignores SIGTERM, or its hook, whose length is unknown, left it too little time.", c.Name),
 				fmt.Sprintf("State the hook's length in `%s` and run again. `graceguard probe` tells whether the app exits on SIGTERM.", annotation.HookDuration),
 			}
 		default:
 			return advice{
-				fmt.Sprintf("Container %s ran on for %s after SIGTERM and was killed, and no request was seen to be cut. It ignores the signal, or something else keeps it alive.", c.Name, secs(c.Idle)),
+				fmt.Sprintf("Container %s ran on for %s after SIGTERM and was killed. It ignores the signal, or something else, such as an open connection, keeps it alive.", c.Name, secs(c.Idle)),
 				fmt.Sprintf("Make it exit on SIGTERM, which saves up to %s a pod. Look for a missing handler or a shell as PID 1; `graceguard probe` tells which.", secs(c.Idle)),
 			}
 		}
