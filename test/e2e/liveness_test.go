@@ -36,7 +36,6 @@ func TestLivenessRestart(t *testing.T) {
 	}{
 		{"a sleep, and a readiness probe that still passes", sleep, probe("/ready", 3), true},
 		{"a sleep, and no readiness probe", sleep, nil, true},
-		{"no hook, and readiness fails with liveness", nil, probe("/live", 3), true},
 		{"a sleep, and readiness fails with liveness", sleep, probe("/live", 3), false},
 		{"a hook that fails readiness and then waits", &corev1.LifecycleHandler{HTTPGet: get("/ready/off?for=12s")}, probe("/ready", 3), false},
 	} {

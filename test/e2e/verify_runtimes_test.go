@@ -71,9 +71,10 @@ func springImage(t *testing.T) string {
 func fastifyImage(t *testing.T) string {
 	root := buildExample(t, "fastify")
 	program := mustRun(t, exec.Command("node", "--print", "process.execPath"))
-	mustRun(t, exec.Command("cp", "-rL", program, repo.Path("test", "services", "fastify"), repo.Path("test", "services", "node"), root))
+	mustRun(t, exec.Command("cp", "-L", program, filepath.Join(root, "nodejs")))
+	mustRun(t, exec.Command("cp", "-rL", repo.Path("test", "services", "fastify"), repo.Path("test", "services", "node"), root))
 	copyLibraries(t, root, program)
-	image := node.Image{Name: "localhost/fastify:1", Dir: root, Entrypoint: []string{"/" + filepath.Base(program), "/fastify/server.js"}}
+	image := node.Image{Name: "localhost/fastify:1", Dir: root, Entrypoint: []string{"/nodejs", "/fastify/server.js"}}
 	node.LoadImage(t, image)
 	return image.Name
 }
@@ -112,8 +113,9 @@ func TestVerifyRuntimesKeptAlive(t *testing.T) {
 				app := verifyApp(t, 10)
 				container := &app.Spec.Template.Spec.Containers[0]
 				container.Image, container.Env = image, []corev1.EnvVar{{Name: "SHUTDOWN", Value: shutdown}}
+				container.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m")}
 				node.Deploy(t, app)
-				run := verifyThrough(t, serviceURL(t, app), app, "deployment", "/slow?ms=50", "--keep-alive", "--rate=300")
+				run := verifyThrough(t, serviceURL(t, app), app, "deployment", "/slow?ms=200", "--keep-alive", "--rate=60")
 				_ = run.Run() // The exit code depends on that race.
 				var result report.Report
 				expect.NoError(t, json.Unmarshal([]byte(run.stdout.String()), &result))

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -74,6 +75,19 @@ func TestVerifyKeptAliveConnections(t *testing.T) {
 	node.Deploy(t, app)
 	result := verifyThrough(t, serviceURL(t, app), app, "deployment", "/slow?ms=300", "--keep-alive").report(t, 1)
 	wantDiagnosis(t, result, report.Pinned, "Leave the hold as it is", "runtimes.md#kept-alive-connections")
+}
+
+func TestVerifyPutsTheWitnessesCountBesideItsOwn(t *testing.T) {
+	t.Parallel()
+	app := verifyApp(t, verifyHold, "-on-signal=exit")
+	node.Deploy(t, app)
+	result := verifyThrough(t, serviceURL(t, app), app, "deployment", "/slow?ms=1000", "--keep-alive", "--witness").report(t, 1)
+	if lost := result.Losses.Requests; lost == 0 || lost > result.Load.Failed {
+		t.Errorf("the witnesses counted %d of the client's %d failures", lost, result.Load.Failed)
+	}
+	if advice := fmt.Sprint(result.Diagnoses, result.Delay.Change); strings.Contains(advice, "dereg-delay") {
+		t.Errorf("a longer hold was advised: %s", advice)
+	}
 }
 
 func TestVerifyNewPodNotReady(t *testing.T) {

@@ -60,6 +60,9 @@ func TestRealClients(t *testing.T) {
 			cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 			expect.NoError(t, cmd.Start())
 			c := newClients(t, address, strings.HasPrefix(test.name, "gRPC"))
+			if test.loses {
+				c.ms = "3000" // These are surely in flight at the signal.
+			}
 			sent, failures := c.during(t, func() {
 				expect.NoError(t, cmd.Process.Signal(test.signal))
 				_ = cmd.Wait() // A JVM exits with 143.
@@ -73,14 +76,16 @@ func TestRealClients(t *testing.T) {
 
 type clients struct {
 	service, other string
-	grpc           bool
-	protocols      http.Protocols
+	// ms is how long a request takes.
+	ms        string
+	grpc      bool
+	protocols http.Protocols
 	// held sends new connections to the other server.
 	held atomic.Bool
 }
 
 func newClients(t *testing.T, address string, grpc bool) *clients {
-	c := &clients{service: address, grpc: grpc}
+	c := &clients{service: address, ms: "20", grpc: grpc}
 	c.protocols.SetHTTP1(!grpc)
 	c.protocols.SetUnencryptedHTTP2(grpc)
 	other := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -141,7 +146,7 @@ func (c *clients) during(t *testing.T, shutDown func()) (sent int, failures []er
 
 // call sends a body that cannot be read twice, so net/http never repeats the request.
 func (c *clients) call(transport *http.Transport) error {
-	method, path, body := http.MethodGet, "/slow?ms=20", ""
+	method, path, body := http.MethodGet, "/slow?ms="+c.ms, ""
 	if c.grpc {
 		method, path, body = http.MethodPost, "/grpc.health.v1.Health/Check", "\x00\x00\x00\x00\x00"
 	}
@@ -149,7 +154,7 @@ func (c *clients) call(transport *http.Transport) error {
 	if err != nil {
 		return err
 	}
-	request.Header = http.Header{"Content-Type": {"application/grpc"}, "Ms": {"20"}}
+	request.Header = http.Header{"Content-Type": {"application/grpc"}, "Ms": {c.ms}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return err
