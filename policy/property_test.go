@@ -197,3 +197,19 @@ func TestADenialNamesThePlansNumbersAndFollowingItIsEnough(t *testing.T) {
 		t.Errorf("only %d inputs were denied", followed)
 	}
 }
+
+// A person hears of a denial at kubectl apply. A controller's pod that is denied later is an outage.
+func TestThePodsOfANewlyAdmittedTemplateAreAdmitted(t *testing.T) {
+	for seed := range uint64(3_000) {
+		d := dice{rand.New(rand.NewPCG(seed, 3))}
+		in := d.input().from(AppliedTemplate)
+		in.Previous = nil
+		if Evaluate(in).Verdict == Denied {
+			continue
+		}
+		d.another()(&in)
+		if pod := Evaluate(in.from(OwnedPod)); pod.Verdict == Denied {
+			t.Fatalf("seed %d: %s\n%+v", seed, outcome(pod), pod.Findings)
+		}
+	}
+}
