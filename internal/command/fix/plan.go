@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"graceguard.io/graceguard/internal/command/check"
 	"graceguard.io/graceguard/internal/spec/annotation"
@@ -109,8 +110,5 @@ func sleepOf(c corev1.Container) int64 {
 }
 
 func writtenGrace(pod *corev1.PodTemplateSpec) int64 {
-	if grace := pod.Spec.TerminationGracePeriodSeconds; grace != nil {
-		return *grace
-	}
-	return corev1.DefaultTerminationGracePeriodSeconds
+	return ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 }

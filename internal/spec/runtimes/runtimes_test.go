@@ -53,7 +53,7 @@ var timeouts = []struct {
 }{
 	{phaseTimeout, map[string]string{
 		phaseEnv + "25s": "25s env.0.value", phaseEnv + "30": "30ms env.0.value", phaseEnv + "1M": "1m0s env.0.value",
-		phaseEnv + "PT1M5S": "1m5s env.0.value", phaseEnv + "1d": "24h0m0s env.0.value",
+		phaseEnv + "PT1M5S": "1m5s env.0.value", phaseEnv + "1d": "",
 		phaseEnv + "1m30s": "", phaseEnv + "1.5s": "", phaseEnv + "$(ELSEWHERE)": "", phaseEnv + "PT": "",
 		"W=9s|" + phaseEnv + "$(W)":                                                                                "9s env.1.value",
 		"spring_lifecycle_timeoutpershutdownphase=2s|" + phaseEnv + "3s":                                           "2s env.0.value",

@@ -1,7 +1,6 @@
 package runtimes
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,32 +20,23 @@ func (s Spring) Is(property, keyword string) (Place, bool) {
 	return Place{}, false
 }
 
-var (
-	springDuration = regexp.MustCompile(`^(\d{1,9})(ns|us|ms|s|m|h|d)?$`)
-	isoDuration    = regexp.MustCompile(`^pt((?:\d+h)?(?:\d+m)?(?:[\d.]+s)?)$`)
-)
+// springDuration leaves out days, which no shutdown takes.
+var springDuration = regexp.MustCompile(`^(?:\d{1,9}(?:ns|us|ms|s|m|h)|pt(?:\d+h)?(?:\d+m)?(?:[\d.]+s)?)$`)
 
 // Duration reads a property in Spring's syntax, in which a bare number is milliseconds and 1m30s is an error.
 // lacksUnit is true of a bare number under 1000, which its author probably meant as seconds.
 func (s Spring) Duration(property string) (timeout Timeout, lacksUnit bool) {
 	value := s.get(property)
-	if !value.found() {
+	text := strings.ToLower(strings.TrimSpace(value.text))
+	bare := text != "" && strings.Trim(text, "0123456789") == ""
+	if bare {
+		text += "ms"
+	}
+	if !springDuration.MatchString(text) {
 		return Timeout{}, false
 	}
-	text, bare, days := strings.ToLower(strings.TrimSpace(value.text)), false, false
-	if match := springDuration.FindStringSubmatch(text); match != nil {
-		bare, days = match[2] == "", match[2] == "d"
-		text = match[1] + strings.Replace(cmp.Or(match[2], "ms"), "d", "h", 1)
-	} else if match := isoDuration.FindStringSubmatch(text); match != nil {
-		text = match[1]
-	} else {
-		return Timeout{}, false
-	}
-	duration, err := time.ParseDuration(text)
-	if days {
-		duration = min(duration, 10_000*time.Hour) * 24
-	}
-	return Timeout{Found: err == nil, Duration: duration, Setting: property, Place: value.place(s.container)}, bare && duration > 0 && duration < time.Second
+	timeout = value.withText(text).duration(s.container, property, ParseDuration)
+	return timeout, bare && timeout.Duration > 0 && timeout.Duration < time.Second
 }
 
 const springDefaultPhaseTimeout = 30 * time.Second
