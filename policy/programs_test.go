@@ -27,7 +27,7 @@ func TestWhichHooksCanDeny(t *testing.T) {
 		"a sleep that may not run":      {template(usual, 45, scripted("app", "/leave && sleep 60")), "injected 78 app=? ~hook-unknown ~grace-too-short"},
 		"a limit":                       {template(usual, 60, scripted("app", "sleep 35; timeout 100 /finish")), "injected 153 app=35..135 ~grace-too-short"},
 		"a longer hold than hook-duration declares": {
-			template(usual+"; hook-duration=40s", 60, scripted("app", "bash -c 'for i in {1..90}; do sleep 1; done'")),
+			template(usual+"; hook-duration=40s", 60, scripted("app", "bash -c 'for ((i=0; i<90; i++)); do sleep 1; done'")),
 			"denied 60 app=90 !grace-too-short",
 		},
 		"one warning for a proxy and its shutdown manager": {

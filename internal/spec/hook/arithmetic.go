@@ -80,3 +80,27 @@ func apply(op syntax.BinAritOperator, a, b bounds) (bounds, bool) {
 	}
 	return bounds{}, false
 }
+
+// test follows `test` and `[`, as far as they compare known texts and numbers.
+func (e *evaluator) test(s state, args []string) outcome {
+	if !allKnown(args) {
+		return mayFail(s)
+	}
+	if len(args) == 2 && (args[0] == "-n" || args[0] == "-z") {
+		return decided(s, (args[1] == "") == (args[0] == "-z"))
+	}
+	if len(args) != 3 {
+		return mayFail(s)
+	}
+	if args[1] == "=" || args[1] == "!=" {
+		return decided(s, (args[0] == args[2]) == (args[1] == "="))
+	}
+	a, aOK := integer(args[0])
+	b, bOK := integer(args[2])
+	holds, known := map[string]bool{"-lt": a < b, "-le": a <= b, "-gt": a > b, "-ge": a >= b, "-eq": a == b, "-ne": a != b}[args[1]]
+	if !aOK || !bOK || !known {
+		return mayFail(s)
+	}
+	e.compared++
+	return decided(s, holds)
+}

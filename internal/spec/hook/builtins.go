@@ -2,26 +2,52 @@ package hook
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"graceguard.io/graceguard/internal/spec/podenv"
 )
 
 func (e *evaluator) call(s state, c *syntax.CallExpr) outcome {
-	before, substitutions := s.names, e.substitutions
 	s, argv := e.fields(s, c.Args)
+	before := s.names
 	s = e.assign(s, c.Assigns)
 	switch {
 	case !s.reached:
 		return outcome{}
-	case len(argv) == 0 && e.substitutions > substitutions:
+	case len(argv) == 0 && !onlyComputes(c) && e.hasSideEffects(c):
 		return mayFail(s) // an assignment has the exit status of its last substitution
 	case len(argv) == 0:
 		return succeeds(s)
 	}
 	// Whether an assignment before a command outlasts it depends on the command and the shell.
 	s.names = agreed(before, s.names)
+	if function, defined := s.names[argv[0]+"()"]; defined {
+		index, err := strconv.Atoi(function)
+		if err != nil {
+			return e.giveUp(s)
+		}
+		return e.callFunction(s, e.functions[index], knownPrefix(argv[1:]))
+	}
 	return e.builtin(s, argv)
+}
+
+func onlyComputes(c *syntax.CallExpr) bool {
+	if len(c.Args) > 0 || len(c.Assigns) != 1 || c.Assigns[0].Value == nil || len(c.Assigns[0].Value.Parts) != 1 {
+		return false
+	}
+	_, ok := c.Assigns[0].Value.Parts[0].(*syntax.ArithmExp)
+	return ok
+}
+
+// knownPrefix keeps the arguments whose positions are certain.
+func knownPrefix(args []string) []string {
+	if first := slices.IndexFunc(args, isHidden); first >= 0 {
+		return args[:first]
+	}
+	return args
 }
 
 func (e *evaluator) assign(s state, assigns []*syntax.Assign) state {
@@ -50,17 +76,21 @@ func (e *evaluator) set(s state, name, value string) state {
 	return s.with(name, value)
 }
 
+func (e *evaluator) declare(s state, c *syntax.DeclClause) outcome {
+	if len(c.Args) == 1 && (c.Variant.Value == "export" || c.Variant.Value == "local" && e.inFunction && !c.Args[0].Naked) {
+		return succeeds(e.assign(s, c.Args))
+	}
+	return e.giveUp(s)
+}
+
 func (e *evaluator) builtin(s state, argv []string) outcome {
 	switch name, args := argv[0], argv[1:]; name {
 	case ":":
 		return succeeds(s)
 	case "exit":
 		return e.exit(status(s, args))
-	case "break":
-		if e.inLoop && len(args) == 0 {
-			e.broke = e.broke.or(s)
-			return outcome{}
-		}
+	case "return", "break", "continue":
+		return e.jump(s, name, args)
 	case "exec":
 		if len(args) == 0 {
 			return succeeds(s)
@@ -69,6 +99,9 @@ func (e *evaluator) builtin(s state, argv []string) outcome {
 	case "command":
 		if len(args) == 2 && args[0] == "-v" {
 			return mayFail(s)
+		}
+		if len(args) > 0 && !strings.HasPrefix(args[0], "-") && programName(args[0]) == "sleep" {
+			return e.program(s, args)
 		}
 	case "set":
 		return e.setOptions(s, args)
@@ -80,14 +113,24 @@ func (e *evaluator) builtin(s state, argv []string) outcome {
 		}
 		return succeeds(s)
 	case "wait":
-		return wait(s, args)
-	case "cd", "umask", "type":
+		return e.wait(s, args)
+	case "trap":
+		return e.trap(s, args)
+	case "cd", "umask":
+		e.changedFolder = e.changedFolder || name == "cd"
 		return mayFail(s)
-	case ".", "source", "eval", "trap", "return", "continue", "alias", "builtin", "declare", "typeset", "local", "readonly", "unset", "let",
+	case "type":
+		return mayFail(s)
+	case ".", "source":
+		if len(args) == 1 {
+			if file, found := e.mounted(args[0]); found {
+				return e.script(s, file.text)
+			}
+		}
+	case "eval", "alias", "builtin", "declare", "typeset", "local", "readonly", "unset", "let",
 		"read", "mapfile", "readarray", "getopts", "shift", "shopt", "hash", "enable", "disown", "time":
-		// Unlike an unknown program, these can change what the rest of the script does.
 	default:
-		if !isHidden(name) && (name != "printf" || len(args) == 0 || args[0] != "-v") {
+		if podenv.Known(name) && (name != "printf" || len(args) == 0 || args[0] != "-v") {
 			return e.program(s, argv)
 		}
 	}
@@ -101,4 +144,18 @@ func status(s state, args []string) outcome {
 		}
 	}
 	return mayFail(s)
+}
+
+func (e *evaluator) jump(s state, name string, args []string) outcome {
+	switch {
+	case name == "return" && e.inFunction && len(args) <= 1:
+		e.returned = e.returned.or(status(s, args))
+	case name == "break" && e.inLoop && len(args) == 0:
+		e.broke = e.broke.or(s)
+	case name == "continue" && e.inLoop && len(args) == 0:
+		e.continued = e.continued.or(s)
+	default:
+		return e.giveUp(s)
+	}
+	return outcome{}
 }

@@ -1,6 +1,10 @@
 package hook
 
-import "mvdan.cc/sh/v3/syntax"
+import (
+	"strconv"
+
+	"mvdan.cc/sh/v3/syntax"
+)
 
 func (e *evaluator) command(s state, command syntax.Command) outcome {
 	switch c := command.(type) {
@@ -9,9 +13,7 @@ func (e *evaluator) command(s state, command syntax.Command) outcome {
 	case *syntax.CallExpr:
 		return e.errexit(e.call(s, c))
 	case *syntax.DeclClause:
-		if c.Variant.Value == "export" && len(c.Args) == 1 {
-			return succeeds(e.assign(s, c.Args))
-		}
+		return e.declare(s, c)
 	case *syntax.Block:
 		return e.statements(s, c.Stmts)
 	case *syntax.Subshell:
@@ -31,7 +33,22 @@ func (e *evaluator) command(s state, command syntax.Command) outcome {
 		return e.whileLoop(s, c)
 	case *syntax.TestClause:
 		if !e.hasSideEffects(c) {
-			return e.errexit(mayFail(e.mayStopAtUnset(s)))
+			o := e.doubleBrackets(e.mayStopAtUnset(s), c.X)
+			if e.mayBeDash {
+				o = o.or(fails(s)) // dash looks for a program named [[
+			}
+			return e.errexit(o)
+		}
+	case *syntax.ArithmCmd:
+		return e.errexit(e.count(s, c.X))
+	case *syntax.LetClause:
+		if len(c.Exprs) == 1 {
+			return e.errexit(e.count(s, c.Exprs[0]))
+		}
+	case *syntax.FuncDecl:
+		if c.Name != nil {
+			e.functions = append(e.functions, c.Body)
+			return succeeds(s.with(c.Name.Value+"()", strconv.Itoa(len(e.functions)-1)))
 		}
 	}
 	return e.giveUp(s)
@@ -56,4 +73,18 @@ func (e *evaluator) branch(s state, c *syntax.IfClause) outcome {
 	test := e.condition(s, c.Cond...)
 	o := e.statements(test.ok, c.Then)
 	return o.or(e.branch(test.failed, c.Else))
+}
+
+func (e *evaluator) callFunction(s state, body *syntax.Stmt, args []string) outcome {
+	caller := e.frame
+	e.args, e.inFunction, e.inLoop, e.returned = args, true, false, outcome{}
+	o := e.statement(s, body)
+	o = o.or(e.returned)
+	caller.exited = e.exited
+	e.frame = caller
+	// What the function changed may have been local to it.
+	return o.each(func(after state) state {
+		after.names = agreed(s.names, after.names)
+		return after
+	})
 }

@@ -19,14 +19,16 @@ type evaluator struct {
 	timer       *Timer
 	container   *corev1.Container
 	fuel, depth int
+	functions   []*syntax.Stmt
+	jobs        []span
 	frame
 
 	// byName is set once the evaluator has relied on knowing what a server's own program does.
 	byName bool
-	// substitutions counts the commands whose output has become part of a word.
-	substitutions int
+	// compared counts the comparisons of two known numbers, which show that a loop has a counter.
+	compared int
 
-	slept, hasEffect bool
+	slept, hasEffect, changedFolder bool
 	// sawKubeletVariable is set by $(NAME), which a shell takes for a command that it cannot find.
 	sawKubeletVariable bool
 	// defect describes a certain fault. likelyDefect is reported only if the hook turns out to take no time.
@@ -49,11 +51,11 @@ type frame struct {
 	// args starts at $1. It is nil where they are not known.
 	args []string
 	// tested is set where the script tests a command's status, as in an if, so that `set -e` does not end the shell.
-	tested bool
-	inLoop bool
-	// The paths that have left by exit and by break.
-	exited outcome
-	broke  state
+	tested             bool
+	inLoop, inFunction bool
+	// The paths that have left by exit, return, break and continue.
+	exited, returned outcome
+	broke, continued state
 }
 
 func (e *evaluator) exit(o outcome) outcome {

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"strconv"
@@ -10,10 +11,11 @@ import (
 
 // round follows a loop's body once. It gives the paths that go round again, and those that break.
 func (e *evaluator) round(s state, body []*syntax.Stmt) (again outcome, broke state) {
-	inLoop, outerBroke := e.inLoop, e.broke
-	e.inLoop, e.broke = true, state{}
+	inLoop, outerBroke, outerContinued := e.inLoop, e.broke, e.continued
+	e.inLoop, e.broke, e.continued = true, state{}, state{}
 	again = e.statements(s, body)
-	broke, e.inLoop, e.broke = e.broke, inLoop, outerBroke
+	again, broke = again.or(succeeds(e.continued)), e.broke
+	e.inLoop, e.broke, e.continued = inLoop, outerBroke, outerContinued
 	return again, broke
 }
 
@@ -25,7 +27,7 @@ func (e *evaluator) anyRounds(s state, step func(state) (again, left state)) (le
 		next := s.or(again)
 		if again.reached {
 			next = next.unbounded()
-			next.now.longest = s.now.longest // the pause between two polls is no limit
+			next.now.longest = s.now.longest
 		}
 		if next.now == s.now && next.servesUntil == s.servesUntil && maps.Equal(next.names, s.names) {
 			break
@@ -39,7 +41,7 @@ func (e *evaluator) anyRounds(s state, step func(state) (again, left state)) (le
 }
 
 func (e *evaluator) whileLoop(s state, c *syntax.WhileClause) outcome {
-	return mayFail(e.anyRounds(s, func(s state) (again, left state) {
+	return e.rounds(s, func(s state) (again, left state) {
 		inLoop := e.inLoop
 		e.inLoop = false // a break in the condition is not followed
 		test := e.condition(s, c.Cond...)
@@ -49,15 +51,45 @@ func (e *evaluator) whileLoop(s state, c *syntax.WhileClause) outcome {
 		}
 		body, broke := e.round(test.ok, c.Do)
 		return body.merged(), test.failed.or(broke)
-	}))
+	})
+}
+
+// rounds follows a loop round by round for as long as it has a counter, and from there on as one that may never end.
+func (e *evaluator) rounds(s state, step func(state) (again, left state)) outcome {
+	var ended state
+	for s.reached {
+		compared := e.compared
+		again, left := step(s)
+		ended = ended.or(left)
+		// A loop that polls may end in any round, and its counter still limits it.
+		if maps.Equal(again.names, s.names) || left.reached && again.reached && e.compared == compared {
+			again.now.longest = s.now.longest // the pause between two polls is no limit
+			return mayFail(ended.or(e.anyRounds(again, step)))
+		}
+		s = again
+	}
+	return mayFail(ended)
 }
 
 func (e *evaluator) forLoop(s state, c *syntax.ForClause) outcome {
+	if loop, ok := c.Loop.(*syntax.CStyleLoop); ok {
+		return e.countingLoop(s, loop, c.Do)
+	}
 	loop, ok := c.Loop.(*syntax.WordIter)
 	if !ok || c.Select || !loop.InPos.IsValid() {
 		return e.giveUp(s)
 	}
-	s, items, counted := e.loopItems(s, loop.Items)
+	s, items := e.fields(s, loop.Items)
+	counted := allKnown(items)
+	switch numbers := braceRange(loop.Items); {
+	case numbers != nil && e.bash:
+		items, counted = numbers, true
+	case numbers != nil:
+		items, counted = []string{hidden}, false // one round in dash, many in bash
+	case !counted:
+		items = nil
+	}
+
 	o, left := succeeds(s), state{}
 	for _, item := range items {
 		if s = o.merged(); !s.reached {
@@ -76,27 +108,24 @@ func (e *evaluator) forLoop(s state, c *syntax.ForClause) outcome {
 	return o.or(succeeds(left))
 }
 
-var braceRange = regexp.MustCompile(`^\{(\d+)\.\.(\d+)\}$`)
+var bracePattern = regexp.MustCompile(`^\{(\d+)\.\.(\d+)(?:\.\.([1-9]\d*))?\}$`)
 
-// loopItems gives the words that a for loop surely goes through, and says whether those are all.
-func (e *evaluator) loopItems(s state, words []*syntax.Word) (_ state, items []string, all bool) {
-	if len(words) == 1 && len(words[0].Parts) == 1 {
-		if c, ok := words[0].Parts[0].(*syntax.CmdSubst); ok && onlyCall(c) != nil && onlyCall(c)[0].Lit() == "seq" {
-			s, args := e.fields(s, onlyCall(c)[1:])
-			items = sequence(args)
-			return s, items, items != nil
-		}
-		if ends := braceRange.FindStringSubmatch(words[0].Lit()); ends != nil {
-			if items = sequence(ends[1:]); e.bash && len(items) > 0 {
-				return s, items, true
-			}
-			return s, []string{hidden}, false // dash goes round once, and bash also counts down
-		}
+// braceRange gives the words of {FIRST..LAST} or {FIRST..LAST..STEP}, or nil. Unlike seq, it counts down by itself.
+func braceRange(words []*syntax.Word) []string {
+	if len(words) != 1 {
+		return nil
 	}
-	if s, items = e.fields(s, words); !allKnown(items) {
-		return s, nil, false
+	match := bracePattern.FindStringSubmatch(words[0].Lit())
+	if match == nil {
+		return nil
 	}
-	return s, items, true
+	first, _ := integer(match[1])
+	last, _ := integer(match[2])
+	step := cmp.Or(match[3], "1")
+	if first > last {
+		step = "-" + step
+	}
+	return sequence([]string{match[1], step, match[2]})
 }
 
 const maxSequence = 1000

@@ -17,10 +17,13 @@ type mountedFile struct {
 	executable bool
 }
 
-// mounted finds the ConfigMap key behind an absolute path.
+// mounted finds the ConfigMap key behind a path.
 func (e *evaluator) mounted(file string) (mountedFile, bool) {
-	if len(e.timer.configMaps) == 0 || e.timer.pod == nil || isHidden(file) || !path.IsAbs(file) {
+	if len(e.timer.configMaps) == 0 || e.timer.pod == nil || isHidden(file) {
 		return mountedFile{}, false
+	}
+	if !path.IsAbs(file) && !e.changedFolder {
+		file = path.Join(e.container.WorkingDir, file)
 	}
 	file = path.Clean(file)
 	// The deepest mount hides those above it.
@@ -33,19 +36,40 @@ func (e *evaluator) mounted(file string) (mountedFile, bool) {
 		}
 	}
 	volume := slices.IndexFunc(e.timer.pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
-	if at == "" || volume < 0 || mount.SubPathExpr != "" || e.timer.pod.Volumes[volume].ConfigMap == nil {
+	if at == "" || volume < 0 || mount.SubPathExpr != "" {
 		return mountedFile{}, false
 	}
-	source, item := e.timer.pod.Volumes[volume].ConfigMap, corev1.KeyToPath{Key: inside}
-	if listed := slices.IndexFunc(source.Items, func(item corev1.KeyToPath) bool { return path.Clean(item.Path) == inside }); listed >= 0 {
-		item = source.Items[listed]
-	} else if len(source.Items) > 0 {
-		return mountedFile{}, false
+	found, ok := e.timer.fileIn(&e.timer.pod.Volumes[volume], inside)
+	e.hasEffect = e.hasEffect || ok // the ConfigMap may change, so no sleep may take the place of its script
+	return found, ok
+}
+
+func (t *Timer) fileIn(volume *corev1.Volume, name string) (file mountedFile, found bool) {
+	look := func(configMap string, items []corev1.KeyToPath, defaultMode *int32) {
+		item := corev1.KeyToPath{Key: name}
+		if len(items) > 0 {
+			at := slices.IndexFunc(items, func(item corev1.KeyToPath) bool { return path.Clean(item.Path) == name })
+			if at < 0 {
+				return
+			}
+			item = items[at]
+		}
+		if text, ok := t.configMaps[configMap][item.Key]; ok {
+			mode := ptr.Deref(item.Mode, ptr.Deref(defaultMode, corev1.ConfigMapVolumeSourceDefaultMode))
+			file, found = mountedFile{text: text, executable: mode&0o111 != 0}, true
+		}
 	}
-	text, found := e.timer.configMaps[source.Name][item.Key]
-	e.hasEffect = e.hasEffect || found // the ConfigMap may change, so no sleep may take the place of its script
-	mode := ptr.Deref(item.Mode, ptr.Deref(source.DefaultMode, corev1.ConfigMapVolumeSourceDefaultMode))
-	return mountedFile{text: text, executable: mode&0o111 != 0}, found
+	if source := volume.ConfigMap; source != nil {
+		look(source.Name, source.Items, source.DefaultMode)
+	}
+	if volume.Projected != nil {
+		for _, source := range volume.Projected.Sources {
+			if source.ConfigMap != nil {
+				look(source.ConfigMap.Name, source.ConfigMap.Items, volume.Projected.DefaultMode)
+			}
+		}
+	}
+	return file, found
 }
 
 // execute follows a mounted file that is run as a program, with the interpreter that its first line names.

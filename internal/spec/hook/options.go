@@ -1,6 +1,9 @@
 package hook
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 var longOptions = map[string]rune{"errexit": 'e', "nounset": 'u', "xtrace": 'x', "verbose": 'v', "allexport": 'a', "noglob": 'f'}
 
@@ -44,4 +47,29 @@ func (e *evaluator) setOption(s state, letter rune, value string) state {
 		return s
 	}
 	return e.giveUp(s).ok
+}
+
+// trap ignores handlers for signals, since nothing signals a hook.
+func (e *evaluator) trap(s state, args []string) outcome {
+	if len(args) < 2 {
+		return e.giveUp(s)
+	}
+	e.hasEffect = true
+	for _, event := range args[1:] {
+		switch strings.TrimPrefix(event, "SIG") {
+		case "TERM", "INT", "HUP", "QUIT", "1", "2", "3", "15":
+		case "EXIT", "0":
+			// Only in the outermost shell does the handler run after everything that counts.
+			if e.depth > 1 {
+				return e.giveUp(s)
+			}
+			s = s.unbounded()
+		default:
+			return e.giveUp(s)
+		}
+	}
+	if !e.bash && slices.ContainsFunc(args[1:], func(event string) bool { return strings.HasPrefix(event, "SIG") }) {
+		return mayFail(s) // dash knows no such prefix
+	}
+	return succeeds(s)
 }

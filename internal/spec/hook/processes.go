@@ -3,6 +3,7 @@ package hook
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -33,7 +34,7 @@ func (e *evaluator) redirected(s state, statement *syntax.Stmt) outcome {
 	var refused outcome
 	if refusable {
 		refused = e.errexit(fails(s))
-		if slices.Contains([]string{":", "exec", "set", "export"}, commandName(statement)) {
+		if slices.Contains([]string{":", "exec", "set", "export", "trap"}, commandName(statement)) {
 			e.exit(fails(s)) // the shell exits if a special builtin's redirection fails
 		}
 	}
@@ -52,6 +53,9 @@ func commandName(statement *syntax.Stmt) string {
 	return ""
 }
 
+// jobPrefix starts the value of $!, which only wait and kill can use.
+const jobPrefix = hidden + "job"
+
 func (e *evaluator) background(s state, statement *syntax.Stmt) outcome {
 	foreground := *statement
 	foreground.Background = false
@@ -64,35 +68,58 @@ func (e *evaluator) background(s state, statement *syntax.Stmt) outcome {
 	if !discardsOutput(statement) {
 		s.outputOpen = max(s.outputOpen, job.now.most)
 	}
-	return succeeds(s.with("!", hidden))
+	e.jobs = append(e.jobs, job.now)
+	return succeeds(s.with("!", jobPrefix+strconv.Itoa(len(e.jobs)-1)))
 }
 
-// discardsOutput knows the two usual ways to do so.
 func discardsOutput(statement *syntax.Stmt) bool {
-	var written string
+	closed := map[string]bool{}
 	for _, redirect := range statement.Redirs {
+		descriptor, target := "1", redirect.Word.Lit()
 		if redirect.N != nil {
-			written += redirect.N.Value
+			descriptor = redirect.N.Value
 		}
-		written += redirect.Op.String() + redirect.Word.Lit() + " "
+		switch redirect.Op {
+		case syntax.RdrOut, syntax.AppOut:
+			closed[descriptor] = target == "/dev/null"
+		case syntax.RdrAll, syntax.AppAll:
+			closed["1"], closed["2"] = target == "/dev/null", target == "/dev/null"
+		case syntax.DplOut:
+			closed[descriptor] = closed[target]
+		default:
+			if redirect.N != nil {
+				return false
+			}
+		}
 	}
-	return written == ">/dev/null 2>&1 " || written == "&>/dev/null "
+	return len(closed) == 2 && closed["1"] && closed["2"]
 }
 
-// wait does not tell jobs apart, so a wait for one of them may end at any time before the last has.
-func wait(s state, args []string) outcome {
-	if len(args) > 0 {
-		s.now = s.now.either(s.now.later(s.jobs))
-		return mayFail(s)
+func (e *evaluator) wait(s state, args []string) outcome {
+	if len(args) == 0 {
+		s.now = s.now.later(s.jobs)
+		return succeeds(s)
 	}
-	s.now = s.now.later(s.jobs)
-	return succeeds(s)
+	for _, arg := range args {
+		number, isJob := strings.CutPrefix(arg, jobPrefix)
+		index, err := strconv.Atoi(number)
+		if !isJob || err != nil || index < 0 || index >= len(e.jobs) {
+			s.now.most = max(s.now.most, s.jobs.most)
+			break
+		}
+		job := e.jobs[index]
+		job.least = min(job.least, s.jobs.least) // a subshell cannot wait for its parent's job
+		s.now = s.now.later(job)
+	}
+	return mayFail(s)
 }
 
 func (e *evaluator) pipe(s state, from, to *syntax.Stmt) outcome {
 	writer := e.child(s, func(s state) outcome { return e.statement(s, from) }).merged()
-	// SIGPIPE ends a writer whose reader has gone.
-	writer.now.least, writer.stoppedBy = s.now.least, s.stoppedBy
+	if name := commandName(from); programName(name) != "sleep" || s.names[name+"()"] != "" {
+		// SIGPIPE ends a writer whose reader has gone.
+		writer.now.least, writer.stoppedBy = s.now.least, s.stoppedBy
+	}
 	writer.now.most = max(writer.now.most, writer.outputOpen)
 	reader := e.child(s, func(s state) outcome { return e.statement(s, to) })
 	if s.names["pipefail"] != "" {
@@ -129,6 +156,10 @@ func (e *evaluator) timeout(s state, args []string) outcome {
 	}
 	if end.now.most >= deadline.most {
 		end.now.most, end.now.longest = deadline.most, deadline.longest
+	}
+	// A stop that comes before the deadline is not cut off by it.
+	if stop := o.merged().stoppedBy; stop < s.now.least+limit {
+		end.stoppedBy = stop
 	}
 	return mayFail(end)
 }

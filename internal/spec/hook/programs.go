@@ -38,8 +38,10 @@ func (e *evaluator) program(s state, argv []string) outcome {
 	if e.fuel -= 1 + len(argv)/16; e.fuel < 0 || !podenv.Known(argv[0]) {
 		return e.opaque(s)
 	}
-	if file, found := e.mounted(argv[0]); found {
-		return e.execute(s, file, argv)
+	if strings.Contains(argv[0], "/") {
+		if file, found := e.mounted(argv[0]); found {
+			return e.execute(s, file, argv)
+		}
 	}
 	name, args := programName(argv[0]), argv[1:]
 	switch {
@@ -58,6 +60,10 @@ func (e *evaluator) program(s state, argv []string) outcome {
 	case name == "timeout" && len(args) > 1:
 		return e.timeout(s, args)
 	case name == "env" || name == "nohup" || name == "nice" || path.Base(argv[0]) == "busybox":
+		for name == "env" && len(args) > 0 && strings.Contains(args[0], "=") && podenv.Known(args[0]) && len(s.names) < maxNames {
+			variable, _, _ := strings.Cut(args[0], "=")
+			s, args = s.with(variable, maybeUnset), args[1:]
+		}
 		if len(args) == 0 || strings.HasPrefix(args[0], "-") || strings.Contains(args[0], "=") {
 			return e.opaque(s)
 		}
@@ -103,14 +109,19 @@ func (e *evaluator) utility(s state, argv []string) outcome {
 			return succeeds(s)
 		}
 		return mayFail(s)
-	case "test", "[", "[[":
-		return mayFail(s) // both branches are followed
+	case "test":
+		return e.test(s, args)
+	case "[":
+		if len(args) == 0 || args[len(args)-1] != "]" {
+			return mayFail(s)
+		}
+		return e.test(s, args[:len(args)-1])
 	case "touch", "tee":
 		if slices.ContainsFunc(args, isPipeName) {
 			return e.opaque(s)
 		}
 		return mayFail(s)
-	case "mkdir", "chmod", "logger", "ls", "pidof", "pgrep", "ps", "which", "basename", "dirname", "seq":
+	case "mkdir", "chmod", "logger", "ls", "pidof", "pgrep", "ps", "which", "basename", "dirname":
 		return mayFail(s)
 	case "cat", "grep", "head", "wc", "cut", "tr", "netstat", "ss", "sync":
 		return mayFail(s.unbounded()) // they leave the app alone, but may block

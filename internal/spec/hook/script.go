@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"errors"
 	"path"
 	"regexp"
 	"slices"
@@ -38,10 +39,7 @@ func (e *evaluator) shell(s state, argv []string) outcome {
 		e.broken(s, "only the first argument after -c is the script, so the sleep never runs; join them into one string")
 	}
 	return e.child(s, func(s state) outcome {
-		e.frame = frame{bash: in.Bash, mayBeDash: e.mayBeDashAt(argv[0])}
-		if len(extra) > 0 && allKnown(extra) {
-			e.args = extra[1:] // the first is $0
-		}
+		e.frame = frame{bash: in.Bash, mayBeDash: e.mayBeDashAt(argv[0]), args: knownPrefix(extra[min(1, len(extra)):])}
 		s.names = inherited(s.names)
 		for _, letter := range strings.NewReplacer("c", "", "o", "").Replace(in.Flags) {
 			if letter == 'l' {
@@ -63,7 +61,7 @@ func (e *evaluator) mayBeDashAt(program string) bool {
 
 func startsWithSleep(text string) bool { return text == "sleep" || strings.HasPrefix(text, "sleep ") }
 
-// inherited hides a parent's variables, which may or may not be exported, and drops its options.
+// inherited hides a parent's variables, which may or may not be exported, and drops its options and functions.
 func inherited(names map[string]string) map[string]string {
 	if len(names) == 0 {
 		return nil
@@ -86,27 +84,55 @@ func (e *evaluator) script(s state, script string) outcome {
 	}
 	script = strings.ReplaceAll(script, "\r", returnMark)
 	list, err := shell.Parse(script, e.bash)
+	// BusyBox's sh understands [[, which only the parser for bash reads. The rest of bash's syntax may end the script at once.
+	if !e.bash && strings.Contains(script, "[[ ") {
+		if err != nil || strings.Contains(script, "&>") {
+			e.exit(fails(s))
+		}
+		list, err = shell.Parse(script, true)
+	}
 	if err == nil {
 		return e.statements(s, list)
 	}
 	// A shell runs each line before it reads the next.
-	for len(list) > 0 && !endOfLine.MatchString(after(script, list)) {
+	for len(list) > 0 && !endsLine(script, list[len(list)-1]) {
 		list = list[:len(list)-1]
 	}
-	s = e.statements(s, list).merged()
-	// The parser is stricter than real shells in places, so only this one error is certain.
-	if s.reached && len(list) > 0 && strayOperator.MatchString(after(script, list)) {
-		return e.broken(s, "a line of its script starts with && or ||, which is a syntax error; move that to the end of the line before")
+	if s = e.statements(s, list).merged(); !s.reached {
+		return outcome{}
 	}
-	return e.giveUp(s)
+	if !refusedByEveryShell(script, err) {
+		return e.giveUp(s)
+	}
+	if strings.Contains(script, returnMark) {
+		return e.broken(s, returnDefect)
+	}
+	return e.broken(s, "its script has a syntax error at "+err.Error()+"; correct it")
 }
 
+func endsLine(script string, statement *syntax.Stmt) bool {
+	rest := strings.TrimLeft(script[min(int(statement.End().Offset()), len(script)):], " \t")
+	return strings.HasPrefix(rest, "\n") || strings.HasPrefix(rest, "#")
+}
+
+// The parser is stricter than real shells in places, so its error counts only if it lies in the basic grammar of commands.
 var (
-	endOfLine     = regexp.MustCompile(`^[ \t]*[\n#]`)
-	strayOperator = regexp.MustCompile(`^[ \t]*\n\s*(?:&&|\|\|)`)
+	// lenientSyntax is what some shell reads more freely than the parser, or only when it runs the command.
+	lenientSyntax = regexp.MustCompile("`|<<|\\(\\(|\\[\\[|=\\(|&>|\\|&|alias |shopt ")
+	// grammarToken is an operator, a bracket or a keyword.
+	grammarToken = regexp.MustCompile(`^(?:[;&|()]|\$\(|(?:\{|if|while|until|for +\w+ +in)\s|(?:\}|then|elif|else|fi|do|done|esac)(?:\s*(?:[;&|)]|$)|[ \t]+[^\s(]|[ \t]*\n))`)
+	// otherGrammar ends within ${...}, a word list or a case, or just after a compound command or a redirection.
+	otherGrammar = regexp.MustCompile(`(?:\$\{[^}]*|\b(?:for|export|local|declare)\b[^;\n]*|\bcase\s(?s:.*)|[)}]|\bfi|\bdone|[<>][&\s]*[^\s;&|]*)[ \t]*$`)
 )
 
-// after gives the text that follows the last of the statements.
-func after(script string, list []*syntax.Stmt) string {
-	return script[min(int(list[len(list)-1].End().Offset()), len(script)):]
+// refusedByEveryShell judges a parse error by where in the script it is.
+func refusedByEveryShell(script string, err error) bool {
+	var parseError syntax.ParseError
+	if !errors.As(err, &parseError) || lenientSyntax.MatchString(script) {
+		return false
+	}
+	at := min(int(parseError.Pos.Offset()), len(script))
+	_, asBash := shell.Parse(script, true)
+	unclosedQuote := parseError.Incomplete && strings.IndexAny(script[at:], `'"`) == 0
+	return asBash != nil && (unclosedQuote || grammarToken.MatchString(script[at:]) && !otherGrammar.MatchString(script[:at]))
 }

@@ -25,7 +25,7 @@ var (
 	simpleCommands = []string{
 		"sleep 1", "sleep 2", "sleep 4", "sleep $WAIT", `sleep "$a"`, "sleep ${a:-3}", "sleep $((WAIT * 2 + 1))", "sleep $EMPTY", "sleep $1",
 		"true", "false", "! true", "! false", "echo $UNSET", "job", "nginx -s quit", "exit", "exit 1", "exec true",
-		"a=5", "a=", "export a=6", "a=8 true", "a=9 :", "WAIT=2", "set -e", "set +e", "set -u", "set -o pipefail", "f() { sleep 3; }; f",
+		"a=5", "a=", "export a=6", "a=8 true", "a=9 :", "WAIT=2", "set -e", "set +e", "set -u", "set -o pipefail", "f", "f 3",
 		`[ "$a" = 5 ]`, "[ $WAIT -gt 3 ]", `[ -z "$EMPTY" ]`, "echo >/dev/null/refused", ": >/dev/null/refused", "echo a \\\n b", "sleep 1 # note\n:",
 	}
 	// Each @ is a script. The last ones are syntax errors in some or all shells.
@@ -34,6 +34,8 @@ var (
 		"if @; then @; fi", "if @; then @; else @; fi", "if @; then @; elif @; then @; fi",
 		"for a in 1 2; do @; done", "for n in {1..2}; do @; done", "for n in 1 2 3; do @ && break; @; done", "for n in 1 2; do @ || continue; @; done",
 		"while @; do @; break; done", "( i=0; while [ $i -lt 2 ]; do i=$((i+1)); @; done )",
+		"( j=0; while [ $j -lt 3 ] && job; do j=$((j+1)); @; done )", "( for ((k=0; k<2; k++)); do @; done )",
+		"( m=0; while [[ $m -lt 2 ]]; do m=$((m+1)); @; done )",
 		"@\n&& @", "@; fi", "@; cat <<< a",
 	}
 )
@@ -74,7 +76,11 @@ func TestAgainstRealShells(t *testing.T) {
 			}
 			random, exact := rand.New(rand.NewPCG(1, 2)), 0
 			for range *scriptCount {
-				script := generate(random, 2) + "\n" + generate(random, 3)
+				function := strings.ReplaceAll(generate(random, 1), "f 3", "return 1")
+				script := "f() { " + function + "; }\n" + generate(random, 2) + "\n" + generate(random, 3)
+				if strings.Contains(" "+strings.NewReplacer(";", " ", "\n", " ").Replace(function)+" ", " f ") {
+					continue // endless recursion
+				}
 				got := hook.Time(execHook(shell.namedAs, "-c", script))
 				hold, total := runIn(t, argv, script, strconv.Itoa(random.IntN(2)))
 				if got.Hold > hold || got.HoldExact && got.Hold != hold || got.TotalKnown && (total > got.Total || total < got.Total && !got.Bounded) {
@@ -97,7 +103,7 @@ func TestRealShellsRefuseSyntaxErrors(t *testing.T) {
 	for range *scriptCount {
 		script := generate(random, 2)
 		at := random.IntN(len(script))
-		script = script[:at] + []string{"\n&& ", "\n  || "}[random.IntN(2)] + script[at:]
+		script = script[:at] + []string{"", ";", "&", "|", "(", ")", "{", "}", "'", `"`, "\n", "!", "$", "\\", "#"}[random.IntN(15)] + script[at+1:]
 		if !strings.Contains(hook.Time(execHook("sh", "-c", script)).Defect, "syntax error") {
 			continue
 		}

@@ -41,7 +41,7 @@ type state struct {
 	jobs span
 	// outputOpen is how long background jobs may keep the hook's output open. Some container runtimes wait for that.
 	outputOpen time.Duration
-	// names has variables and options ("-e"). States share it, so it is copied to be changed.
+	// names has variables, options ("-e") and functions ("name()"). States share it, so it is copied to be changed.
 	names map[string]string
 }
 

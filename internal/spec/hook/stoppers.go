@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -74,11 +73,15 @@ func (e *evaluator) request(s state, program string, args []string) outcome {
 	case !slices.ContainsFunc(args, onlyMarksUnready):
 		s = s.disturbed()
 	}
-	// curl's limit applies to each URL and each try.
-	limit, options := never, flags{args: args}
-	urls := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !hasPrefix(arg, "http://", "https://", "localhost", "127.0.0.1") })
-	if program == "curl" && len(urls) <= 1 && !options.has("--retry") {
-		limit = cmp.Or(options.duration(0, "-m", "--max-time"), never)
+	limit := never
+	if f := (flags{args: args}); program == "curl" && !slices.ContainsFunc(args, func(arg string) bool { return hasPrefix(arg, "--retry") }) {
+		if maxTime := f.duration(0, "-m", "--max-time"); maxTime > 0 {
+			// The limit applies to each URL.
+			urls := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !hasPrefix(arg, "http://", "https://", "localhost", "127.0.0.1") })
+			for limit = maxTime; len(urls) > 1 && limit < never-maxTime; urls = urls[1:] {
+				limit += maxTime
+			}
+		}
 	}
 	s.jobs.least = 0
 	return mayFail(s.within(limit))

@@ -10,7 +10,7 @@ import (
 	"graceguard.io/graceguard/internal/spec/podenv"
 )
 
-// A word's text may have hidden parts. Such a word may stand for any number of arguments.
+// A word's text may have hidden parts. Unquoted, such a word may stand for any number of arguments.
 
 const maxValueBytes = 4096
 
@@ -18,76 +18,120 @@ func isHidden(word string) bool { return !podenv.Known(word) }
 
 func allKnown(words []string) bool { return !slices.ContainsFunc(words, isHidden) }
 
-// fields expands a command's words. One that comes out empty is no argument, unless it has quotes.
-func (e *evaluator) fields(s state, words []*syntax.Word) (state, []string) {
-	fields := make([]string, 0, len(words))
-	for _, word := range words {
-		var text string
-		if s, text = e.text(s, word); text != "" || slices.ContainsFunc(word.Parts, isQuoted) {
-			fields = append(fields, text)
-		}
-	}
-	e.fuel -= len(words) / 8
-	return s, fields
+// expansion builds the arguments that words expand to.
+type expansion struct {
+	fields  []string
+	started bool
+	// whole is set where the shell neither splits nor matches files, as in an assignment.
+	whole bool
 }
 
-func isQuoted(part syntax.WordPart) bool {
-	switch part.(type) {
-	case *syntax.SglQuoted, *syntax.DblQuoted:
-		return true
+func (x *expansion) add(text string) {
+	if !x.started {
+		x.fields, x.started = append(x.fields, ""), true
 	}
-	return false
+	if last := &x.fields[len(x.fields)-1]; len(*last)+len(text) <= maxValueBytes || *last == "" {
+		*last += text
+	} else {
+		*last = hidden
+	}
+}
+
+// addUnquoted adds the result of a substitution.
+func (x *expansion) addUnquoted(text string) {
+	switch {
+	case x.whole:
+		x.add(text)
+	case strings.ContainsAny(text, "*?[") || len(text) > maxValueBytes:
+		x.add(hidden)
+	default:
+		for {
+			end := strings.IndexAny(text, " \t\n")
+			if end < 0 {
+				break
+			}
+			if end > 0 {
+				x.add(text[:end])
+			}
+			text, x.started = text[end+1:], false
+		}
+		if text != "" {
+			x.add(text)
+		}
+	}
+}
+
+func (e *evaluator) fields(s state, words []*syntax.Word) (state, []string) {
+	x := expansion{fields: make([]string, 0, len(words))}
+	for _, word := range words {
+		x.started = false
+		s = e.expand(s, &x, word.Parts, false)
+		if e.fuel -= len(x.fields) / 64; e.fuel < 0 && s.reached {
+			return e.giveUp(s).ok, nil
+		}
+	}
+	return s, x.fields
 }
 
 func (e *evaluator) text(s state, word *syntax.Word) (state, string) {
-	if word == nil {
-		return s, ""
+	x := expansion{whole: true}
+	if word != nil {
+		s = e.expand(s, &x, word.Parts, false)
 	}
-	return e.expand(s, word.Parts, false)
+	return s, strings.Join(x.fields, "")
 }
 
-func (e *evaluator) expand(s state, parts []syntax.WordPart, quoted bool) (_ state, text string) {
+func (e *evaluator) expand(s state, x *expansion, parts []syntax.WordPart, quoted bool) state {
 	e.fuel -= len(parts) / 2
 	for _, part := range parts {
-		if !s.reached || e.fuel < 0 {
-			return e.giveUp(s).ok, hidden
+		if !s.reached {
+			break
 		}
 		var value string
 		switch p := part.(type) {
 		case *syntax.Lit:
-			value = literal(p.Value, quoted)
+			e.fuel -= len(p.Value) / 64
+			x.add(literal(p.Value, quoted, x.whole))
+			continue
 		case *syntax.SglQuoted:
 			if value = p.Value; p.Dollar {
 				value = hidden
 			}
+			x.add(value)
+			continue
 		case *syntax.DblQuoted:
-			s, value = e.expand(s, p.Parts, true)
+			x.add("")
+			s = e.expand(s, x, p.Parts, true)
+			continue
 		case *syntax.ParamExp:
-			// The shell would split such a value, or match files with it.
-			if s, value = e.parameter(s, p); !quoted && strings.ContainsAny(value, " \t\n*?[") {
-				value = hidden
-			}
+			s, value = e.parameter(s, p)
 		case *syntax.CmdSubst:
 			s, value = e.substitute(s, p)
 		case *syntax.ArithmExp:
 			s, value = e.arithmetic(s, p)
 		default:
-			return e.giveUp(s).ok, hidden
+			return e.giveUp(s).ok
 		}
-		if e.fuel -= len(value) / 64; text != "" && len(text)+len(value) > maxValueBytes {
-			text, value = "", hidden
+		if e.fuel -= len(value) / 64; quoted {
+			x.add(value)
+		} else {
+			x.addUnquoted(value)
 		}
-		text += value
 	}
-	return s, text
+	return s
 }
 
 // literal hides a text whose meaning takes more to work out: escapes, file patterns, and what only bash expands.
-func literal(text string, quoted bool) string {
-	if strings.Contains(text, `\`) || !quoted && text != "[" && text != "[[" && strings.ContainsAny(text, "~$*?[{") {
-		return text + hidden
+func literal(text string, quoted, whole bool) string {
+	switch {
+	case strings.Contains(text, `\`):
+	case quoted || text == "[":
+		return text
+	case strings.ContainsAny(text, "~$"):
+	case whole || !strings.ContainsAny(text, "*?[{"):
+		return text
 	}
-	return text
+	return text + hidden
 }
 
 func (e *evaluator) variable(s state, name string) string {
@@ -128,8 +172,8 @@ func (e *evaluator) parameter(s state, p *syntax.ParamExp) (state, string) {
 	case value == maybeUnset || p.Length || p.Repl != nil || p.Exp != nil && !hasDefault:
 		return s, hidden
 	case hasDefault && value == "" && p.Exp.Op == syntax.DefaultUnsetOrNull:
-		if s, value = e.text(s, p.Exp.Word); p.Exp.Word != nil && p.Exp.Word.Lit() == "" {
-			value = hidden // what quotes mean within a default depends on those around it
+		if s, value = e.text(s, p.Exp.Word); strings.ContainsAny(value, " \t\n") || p.Exp.Word != nil && p.Exp.Word.Lit() == "" {
+			value = hidden // quotes within the default would change how it splits
 		}
 	}
 	return s, value
@@ -152,23 +196,24 @@ func (e *evaluator) hasSideEffects(root syntax.Node) (found bool) {
 	return found
 }
 
-// onlyCall gives the words of a substitution that is one simple command, and otherwise nil.
-func onlyCall(c *syntax.CmdSubst) []*syntax.Word {
-	if len(c.Stmts) != 1 || len(c.Stmts[0].Redirs) > 0 || commandName(c.Stmts[0]) == "" {
-		return nil
-	}
-	return c.Stmts[0].Cmd.(*syntax.CallExpr).Args
-}
-
 func (e *evaluator) substitute(s state, c *syntax.CmdSubst) (state, string) {
-	e.substitutions++
-	if argv := onlyCall(c); argv != nil {
-		if name := argv[0].Lit(); len(argv) == 1 && syntax.ValidName(name) && name == strings.ToUpper(name) {
+	if len(c.Stmts) == 1 && len(c.Stmts[0].Redirs) == 0 {
+		call, _ := c.Stmts[0].Cmd.(*syntax.CallExpr)
+		switch name := commandName(c.Stmts[0]); {
+		case name == "" || s.names[name+"()"] != "":
+		case syntax.ValidName(name) && name == strings.ToUpper(name) && len(call.Args) == 1:
 			e.sawKubeletVariable = true
 			return s, ""
-		}
-		if process := processFoundBy(argv); process != "" {
-			return s, pidPrefix + process
+		case name == "seq":
+			s, args := e.fields(s, call.Args[1:])
+			if numbers := sequence(args); numbers != nil {
+				return s, strings.Join(numbers, "\n")
+			}
+			return s, hidden
+		default:
+			if process := processFoundBy(call.Args); process != "" {
+				return s, pidPrefix + process
+			}
 		}
 	}
 	after := e.child(s, func(s state) outcome {

@@ -1,13 +1,13 @@
 package runtimes
 
 import (
-	"fmt"
+	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"graceguard.io/graceguard/internal/spec/podenv"
 )
@@ -151,7 +151,11 @@ func (s Spring) putJSON(name string, tree any, at setting) {
 				s.putJSON(name+key, value[key], at)
 			}
 		}
-	case string, bool, int64:
-		s.put(name, at.withText(fmt.Sprint(value)))
+	case string:
+		s.put(name, at.withText(value))
+	case bool:
+		s.put(name, at.withText(strconv.FormatBool(value)))
+	case float64:
+		s.put(name, at.withText(strconv.FormatFloat(value, 'f', -1, 64)))
 	}
 }
