@@ -1,12 +1,14 @@
 package check
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -56,34 +58,49 @@ func refuseMistypedKind(object *manifest.Object) error {
 	return nil
 }
 
-// slips names graceguard's keys that have no effect, because their prefix is misspelt or they stand among the labels.
-func slips(object *manifest.Object, path []string, labels, annotations map[string]string) (leftOut []manifest.LeftOut) {
-	note := func(field, key, advice string) {
-		left := object.LeftOut(manifest.Annotation, fmt.Sprintf("%.80q on %s %s has no effect; %s", key, object.Kind, object.Metadata.Name, advice),
-			append(slices.Clip(path), "metadata", field, key)...)
-		left.Fails = true
-		leftOut = append(leftOut, left)
-	}
-	for key := range annotations {
-		if meant := meantKey(key); meant != "" && !strings.HasPrefix(key, annotation.Prefix) {
-			note("annotations", key, "write "+meant)
+// slips names graceguard's keys that have no effect, because their prefix is misspelt or they stand outside the annotations.
+func slips(object *manifest.Object) (leftOut []manifest.LeftOut) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(object.JSON))
+	for token, err := decoder.ReadToken(); err == nil; token, err = decoder.ReadToken() {
+		if parent, length := decoder.StackIndex(decoder.StackDepth()); parent != '{' || length%2 == 0 {
+			continue // It is no key.
 		}
-	}
-	for key := range labels {
-		switch meant := meantKey(key); {
-		case meant == "":
-		case meant != annotation.Mode || !isNamespace(object):
-			note("labels", key, "write "+meant+" as an annotation, not as a label")
-		case key != meant:
-			note("labels", key, "write "+meant)
+		key := token.String()
+		if meant := meantKey(key); meant != "" {
+			path := slices.Collect(decoder.StackPointer().Tokens())
+			if advice := adviseOnPlace(object, path, meant); advice != "" {
+				left := object.LeftOut(manifest.Annotation, fmt.Sprintf("%.80q on %s %s has no effect; %s", key, object.Kind, object.Metadata.Name, advice), path...)
+				left.Fails = true
+				leftOut = append(leftOut, left)
+			}
 		}
 	}
 	return leftOut
 }
 
+func adviseOnPlace(object *manifest.Object, path []string, meant string) string {
+	key, place := path[len(path)-1], strings.Join(path[max(0, len(path)-3):len(path)-1], ".")
+	isModeLabel := place == "metadata.labels" && meant == annotation.Mode && isNamespace(object)
+	switch {
+	case strings.HasSuffix(place, "matchLabels"):
+		return "" // A selector only reads a label, such as a Namespace's mode.
+	case place == "metadata.labels" && !isModeLabel:
+		return "write " + meant + " as an annotation, not as a label"
+	case place != "metadata.annotations" && !isModeLabel:
+		return "put it in metadata.annotations, and check the indentation"
+	// The rule bad-value reports a slip in an annotation's name.
+	case !strings.HasPrefix(key, annotation.Prefix), isModeLabel && key != meant:
+		return "write " + meant
+	}
+	return ""
+}
+
 // meantKey is the one of graceguard's keys that a key resembles in both its prefix and its name, or "".
 func meantKey(key string) string {
 	const product, mostSlips = "graceguard", 2
+	if !strings.ContainsAny(key, "./") {
+		return ""
+	}
 	prefix, name, found := strings.Cut(key, "/")
 	if !found {
 		prefix, name = key, key[strings.LastIndex(key, ".")+1:]

@@ -31,7 +31,7 @@ func unjudged(object *manifest.Object) []manifest.LeftOut {
 	var left manifest.LeftOut
 	switch kind := object.GroupVersionKind().GroupKind(); {
 	case isWorkload(object), isNamespace(object):
-		return slips(object, nil, object.Metadata.Labels, object.Metadata.Annotations)
+		return slips(object)
 	case kind == fluxKustomization && object.Value("spec", "patches") == nil && object.Value("spec", "components") == nil && !manifest.HoldsOwnKey(object.JSON):
 		return nil // It applies a folder as that is judged.
 	case renderers[kind] != "":
@@ -48,18 +48,14 @@ func unjudged(object *manifest.Object) []manifest.LeftOut {
 	return []manifest.LeftOut{left}
 }
 
-// unjudged says where a workload has tried to opt in, and is not judged for it.
+// unjudged names a Rollout that has opted in, and whose pod template is not in the input.
 func (s *Subject) unjudged() []manifest.LeftOut {
-	switch pod := s.Input.Pod; {
-	case pod == nil && manifest.HoldsOwnKey(s.Object.JSON):
-		left := s.Object.LeftOut(manifest.Missing, s.identity().title()+" has opted in, but its pod template is not in the input", "spec", "workloadRef")
-		left.Fails = true
-		return []manifest.LeftOut{left}
-	case pod == nil, s.isPod():
+	if s.Input.Pod != nil || !manifest.HoldsOwnKey(s.Object.JSON) {
 		return nil
-	default:
-		return slips(s.Holder, s.TemplatePath, pod.Labels, pod.Annotations)
 	}
+	left := s.Object.LeftOut(manifest.Missing, s.identity().title()+" has opted in, but its pod template is not in the input", "spec", "workloadRef")
+	left.Fails = true
+	return []manifest.LeftOut{left}
 }
 
 // isFragment is true of a workload that lacks so much that it can only be a patch.

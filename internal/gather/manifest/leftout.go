@@ -101,12 +101,7 @@ func (f *File) usable() (objects []*Object, leftOut []LeftOut) {
 		if len(f.Problems)+len(f.strays) == 0 {
 			return nil, nil
 		}
-		left := LeftOut{File: f.Name, Reason: NotManifest, Message: "this file holds no Kubernetes object"}
-		if strings.Contains(filepath.ToSlash(f.Name), "values") && HoldsOwnKey(f.Text) {
-			left.Reason, left.Fails, left.Message = Template, true, "these values are for a Helm chart"
-			left.Command = "helm template CHART --values " + Quote(f.Name) + " | graceguard check -"
-		}
-		return nil, []LeftOut{left}
+		return nil, []LeftOut{f.withoutObjects()}
 	}
 	for _, problem := range Problems(errors.Join(f.Problems...)) {
 		left := problem.LeftOut()
@@ -123,6 +118,23 @@ func (f *File) usable() (objects []*Object, leftOut []LeftOut) {
 		leftOut = append(leftOut, left)
 	}
 	return slices.DeleteFunc(slices.Clone(f.Objects), func(object *Object) bool { return object.broken }), leftOut
+}
+
+var looseTypeKey = regexp.MustCompile(`(?im)^[\s-]*"?apiVersion"?\s*:`)
+
+// withoutObjects describes a file that is no manifest, although it may have been meant to opt a workload in.
+func (f *File) withoutObjects() LeftOut {
+	left := LeftOut{File: f.Name, Reason: NotManifest, Message: "this file holds no Kubernetes object"}
+	switch {
+	case !HoldsOwnKey(f.Text):
+	case strings.Contains(f.Name, "values"):
+		left.Reason, left.Fails, left.Message = Template, true, "these values are for a Helm chart"
+		left.Command = "helm template CHART --values " + Quote(f.Name) + " | graceguard check -"
+	case looseTypeKey.Match(f.Text):
+		left.Reason, left.Fails = Broken, true
+		left.Message = "this file holds graceguard's keys, but no object can be read from it; each needs apiVersion and kind at its top level"
+	}
+	return left
 }
 
 // kindLine also matches a comment, with an empty kind, so that a kind in it does not count.
