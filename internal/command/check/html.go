@@ -125,7 +125,7 @@ func (w *Workload) pageRow(unprotectedPods []string) pageRow {
 	row := pageRow{
 		Identity: w.Identity, Cells: w.row(), Status: w.status(), Place: w.prefix() + w.outcome() + w.detail(), Diagnosis: w.diagnosis(),
 		Kustomizations: strings.Join(w.Kustomizations, ", "),
-		RiskLevel:      slices.Index(riskOrder, w.Risk), Pods: w.pods, TodayGrace: int(w.today.GraceSeconds), DerivedGrace: int(w.result.Plan.GraceSeconds),
+		RiskLevel:      slices.Index(riskOrder, w.Risk), Pods: w.pods, TodayGrace: int(w.today.GraceSeconds), DerivedGrace: int(w.result.Plan.GraceForHold),
 	}
 	if len(unprotectedPods) > 0 {
 		row.Diagnosis = append(row.Diagnosis, "These pods run without their hook or grace period, or would be denied if they were created now: "+strings.Join(unprotectedPods, ", ")+".")

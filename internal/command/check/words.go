@@ -96,7 +96,7 @@ func (w *Workload) diagnosis() []string {
 	sentences := []string{
 		risk + ". " + trafficSentences[w.Traffic],
 		fmt.Sprintf("Today its hold is %s and its grace period %ds. The derived values are %s and %ds.",
-			duration(w.today.Hold), w.today.GraceSeconds, annotation.Seconds(w.result.Plan.Hold), w.result.Plan.GraceSeconds),
+			duration(w.today.Hold), w.today.GraceSeconds, annotation.Seconds(w.result.Plan.Hold), w.result.Plan.GraceForHold),
 	}
 	if w.today.Hold.Duration > w.result.Plan.Hold {
 		sentences[1] += " graceguard never shortens a hold."
@@ -132,7 +132,7 @@ func (w *Workload) row() row {
 			hold = duration(w.today.Hold)
 		}
 		r.Today = fmt.Sprintf("%s/%ds", hold, w.today.GraceSeconds)
-		r.Derived = fmt.Sprintf("%s/%ds", annotation.Seconds(w.result.Plan.Hold), w.result.Plan.GraceSeconds)
+		r.Derived = fmt.Sprintf("%s/%ds", annotation.Seconds(w.result.Plan.Hold), w.result.Plan.GraceForHold)
 	}
 	switch cost := w.Cost; {
 	case cost == nil:
