@@ -1,4 +1,4 @@
-# Where docs/guide.md starts: no hook and no annotations. The image holds test/services/golang.
+# No hook and no annotations. The image holds test/services/golang.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -14,9 +14,9 @@ import (
 	"graceguard.io/graceguard/test/internal/repo"
 )
 
-// TestGuide takes the steps of docs/guide.md, and prints them with their output. It is the longest parallel test.
+// TestMeasureAnnotateAndVerify gets both numbers from the commands, and prints each step. It is the longest parallel test.
 // Those start roughly in the reverse order of their files' names, so this file's name keeps it from running alone at the end.
-func TestGuide(t *testing.T) {
+func TestMeasureAnnotateAndVerify(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	// run returns what the first group of want matched.
@@ -34,10 +34,10 @@ func TestGuide(t *testing.T) {
 	}
 	graceguard, api := node.Graceguard(t), node.App("shop", "api", 3)
 
-	// Both annotations are copied from the output, as a reader of the guide would copy them.
+	// Both annotations are copied from the output, as a user would copy them.
 	drain := run(`graceful(?s:.*)drain-p99: "([5-9]s)"`, graceguard,
 		"probe", "--url", "http://localhost:8080/slow?for=200ms", "--", repo.Path("bin", "test", "app", "app"), "-on-signal=drain", "-drain=4s")
-	run("deployment.apps/api (created)", "kubectl", "apply", "-f", repo.Path("examples", "guide.yaml"))
+	run("deployment.apps/api (created)", "kubectl", "apply", "-f", repo.Path("test", "e2e", "testdata", "unprotected.yaml"))
 	t.Cleanup(func() { node.Kubectl(t, "delete", "namespace", "shop", "--timeout=3m") })
 	node.AwaitRollout(t, api)
 	verify := []string{"verify", "deployment/api", "-n", "shop", "--witness", "--url", node.Balancer(t, "shop", "api", 5*time.Second) + "/slow?for=200ms", "--yes"}
