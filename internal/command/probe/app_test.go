@@ -126,6 +126,7 @@ func (a *testApp) routes() http.Handler {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
+		late := closed(a.stopping)
 		if a.is("answers-in-parts") {
 			fmt.Fprint(w, "first part")
 			_ = http.NewResponseController(w).Flush()
@@ -133,6 +134,12 @@ func (a *testApp) routes() http.Handler {
 		time.Sleep(time.Second)
 		if a.is("retires-connections") && closed(a.stopping) {
 			w.Header().Set("Connection", "close")
+		}
+		if a.is("loses-its-routes") && late {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		if a.is("leaks-when-stopping") && late {
+			a.open.Add(1)
 		}
 		if a.is("fails-when-stopping") && closed(a.stopping) {
 			w.WriteHeader(http.StatusServiceUnavailable)

@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,7 +69,10 @@ func (b *busyClients) useConnection(ctx context.Context, c *client) {
 			return
 		}
 		_, _ = last.kept.Write(r.wire) // If this fails, reading the answer fails too.
-		if last, err = last.kept.complete(r); err != nil && b.signalled() && b.lost.Add(1) == 1 {
+		worked := last.status < http.StatusBadRequest
+		last, err = last.kept.complete(r)
+		// Some servers answer 404 once their routes are torn down.
+		if failed := err != nil || worked && last.status >= http.StatusBadRequest; failed && b.signalled() && b.lost.Add(1) == 1 {
 			b.ended = time.Now()
 		}
 	}

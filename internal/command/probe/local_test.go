@@ -185,12 +185,24 @@ func TestBusyKeptAliveClients(t *testing.T) {
 	const lost, cure = "busy kept-alive clients lost", "docs/runtimes.md#kept-alive-connections"
 	together(t, map[string]func(*testing.T){
 		"Shutdown alone, a fast URL": func(t *testing.T) { busy(t, "/fast").expect(DropsRequests, lost, cure) },
-		"Shutdown alone, a slow URL": func(t *testing.T) { busy(t, "/slow").expect(DropsRequests, "3 finished, 0 cut", lost, cure) },
-		"a sleep before Shutdown":    func(t *testing.T) { busy(t, "/slow", "closes-late").expect(DropsRequests, lost, cure) },
+		"Shutdown alone, a slow URL": func(t *testing.T) {
+			busy(t, "/slow").expect(DropsRequests, "3 finished, 0 cut", lost, cure, "2s after the last answer that lacked it")
+		},
+		"a sleep before Shutdown": func(t *testing.T) { busy(t, "/slow", "closes-late").expect(DropsRequests, lost, cure) },
 		"an app that serves them for ever": func(t *testing.T) {
 			f := busy(t, "/fast", "waits-for-connections")
 			f.Timeout = 3 * time.Second
 			f.expect(DropsRequests, "kept the app running until the kill", cure)
+		},
+		"an app that answers them with 404": func(t *testing.T) {
+			f := busy(t, "/slow", "waits-for-connections", "retires-connections", "loses-its-routes")
+			f.Timeout = 6 * time.Second
+			f.expect(DropsRequests, lost, "answers on them with an error", "go on serving")
+		},
+		"an app that never exits after serving them": func(t *testing.T) {
+			f := busy(t, "/slow", "waits-for-connections", "retires-connections", "leaks-when-stopping")
+			f.Timeout = 6 * time.Second
+			f.expect(IgnoresSignal, "lost no request", "not after it has served requests during its shutdown")
 		},
 		"an app that tells them to hang up": func(t *testing.T) {
 			f := busy(t, "/slow", "waits-for-connections", "retires-connections")

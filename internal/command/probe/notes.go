@@ -2,6 +2,7 @@ package probe
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -53,15 +54,17 @@ func (r *Report) trafficNotes(trials []trial) []string {
 	notes := []string{}
 	for _, c := range r.Connections {
 		switch {
+		case c.hangsAfterwards():
+			notes = append(notes, "The app exits when it is quiet, but not after it has served requests during its shutdown. Look for a timer, a thread or a pool that those start. If it is only slow, raise --timeout.")
 		case c.Kind == KindBusy && c.End != EndClean:
-			notes = append(notes, "The app does not tell busy clients to hang up, so a request that is on its way when their connection closes is lost. "+load.KeepAliveCure)
+			notes = append(notes, "The app closes kept-alive connections unannounced, or answers on them with an error, so busy clients lose requests. "+load.KeepAliveCure)
 		case c.Kind == KindIdle && c.Holds():
 			notes = append(notes, "Close idle connections at the end of the shutdown, as the recipes in docs/runtimes.md do.")
 		case c.URL != "" && (c.Holds() || c.End != EndClean):
 			notes = append(notes, fmt.Sprintf("End the stream %s when the signal comes, so that its client reconnects to another pod.", c.URL))
 		}
 	}
-	if r.Verdict == Graceful && r.drainToDeclare() > *r.DrainP99Seconds {
+	if r.Verdict == Graceful && r.drainToDeclare() > math.Ceil(*r.DrainP99Seconds) {
 		notes = append(notes, "The annotation includes the time for which open connections delayed the shutdown.")
 	}
 	if r.Requests.Unread > 0 {

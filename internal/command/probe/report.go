@@ -77,6 +77,11 @@ type Connection struct {
 // Holds reports whether the connection was shown to delay the app's exit.
 func (c Connection) Holds() bool { return c.HoldsShutdown != nil && *c.HoldsShutdown }
 
+// hangsAfterwards says that the app had to be killed although every busy client had hung up.
+func (c Connection) hangsAfterwards() bool {
+	return c.Kind == KindBusy && c.End == EndClean && c.Killed
+}
+
 // Run is one shutdown.
 type Run struct {
 	Seconds float64 `json:"seconds"`
@@ -106,7 +111,7 @@ func summarise(trials []trial, connections []Connection) *Report {
 	r.DrainP50Seconds, r.DrainP99Seconds, r.DrainMaxSeconds = percentile(drains, 50), percentile(drains, 99), percentile(drains, 100)
 	r.RefusedAfterSeconds, r.AfterLastResponseSeconds = percentile(refusals, 50), percentile(afterwards, 100)
 	if r.Verdict == Graceful {
-		r.Annotation = fmt.Sprintf(`graceguard.io/drain-p99: "%.0fs"`, math.Ceil(r.drainToDeclare()))
+		r.Annotation = fmt.Sprintf(`graceguard.io/drain-p99: "%.0fs"`, r.drainToDeclare())
 	}
 	r.Notes = r.trafficNotes(trials)
 	return r
@@ -114,7 +119,7 @@ func summarise(trials []trial, connections []Connection) *Report {
 
 func verdict(trials []trial, connections []Connection) Verdict {
 	switch {
-	case slices.ContainsFunc(trials, func(t trial) bool { return t.killed }):
+	case slices.ContainsFunc(trials, func(t trial) bool { return t.killed }), slices.ContainsFunc(connections, Connection.hangsAfterwards):
 		return IgnoresSignal
 	case slices.ContainsFunc(trials, trial.drops),
 		slices.ContainsFunc(connections, func(c Connection) bool { return c.End == EndCut || c.End == EndNever }):
@@ -129,11 +134,11 @@ func verdict(trials []trial, connections []Connection) Verdict {
 func (r *Report) drainToDeclare() float64 {
 	drain := *r.DrainP99Seconds
 	for _, c := range r.Connections {
-		if c.Holds() && !c.Killed {
+		if c.DrainSeconds != nil && !c.Killed {
 			drain = max(drain, *c.DrainSeconds)
 		}
 	}
-	return drain
+	return math.Ceil(drain)
 }
 
 // percentile is by nearest rank, so it is always a value that was seen.

@@ -24,6 +24,13 @@ func TestPercentilesAndAnnotationRoundUp(t *testing.T) {
 	}
 }
 
+func TestTheAnnotationCoversASmallDelayByBusyClients(t *testing.T) {
+	busy := Connection{Kind: KindBusy, End: EndClean, HoldsShutdown: new(false), DrainSeconds: new(2.7)}
+	if r := summarise([]trial{{drain: 1900 * time.Millisecond}}, []Connection{busy}); r.Annotation != `graceguard.io/drain-p99: "3s"` {
+		t.Errorf("got %s", r.Annotation)
+	}
+}
+
 func TestJSONOfAKill(t *testing.T) {
 	got, err := json.Marshal(summarise([]trial{{drain: time.Second, killed: true, exit: "killed"}}, nil))
 	want := `{"verdict":"ignores-signal","ranAs":"","samples":0,"drainP50Seconds":null,"drainP99Seconds":null,"drainMaxSeconds":null,` +

@@ -12,7 +12,7 @@ import (
 const MaxRate = 5000
 
 // KeepAliveCure is the advice for requests that were lost on kept-alive connections.
-const KeepAliveCure = "Make the app answer with `Connection: close` for 2s before it closes its connections; " +
+const KeepAliveCure = "From the signal on, make the app go on serving with `Connection: close`, and close the server 2s after the last answer that lacked it; " +
 	"docs/runtimes.md#kept-alive-connections has the recipe for each runtime. A longer hold does not help."
 
 // Plan is the load that a run sends. Without a URL, it sends nothing.
