@@ -112,8 +112,9 @@ func TestAPodWithNoOtherToTakeOverIsNotToldToHoldLonger(t *testing.T) {
 			t.Errorf("%s: got %+v and %+v", traffic, got.Diagnoses, got.Delay)
 		}
 		evidence.Plan, evidence.Traffic = load.Plan{}, load.Record{}
-		if segments := Judge(evidence).Segments; !strings.Contains(segments[len(segments)-1].Detail, "lost 40 requests") {
-			t.Errorf("%s, with no load: got %+v", traffic, segments)
+		got = Judge(evidence)
+		if causes, _ := adviceOf(got); fmt.Sprint(causes) != "[new-pod-not-ready]" || !strings.Contains(got.Segments[4].Detail, "lost 40 requests") {
+			t.Errorf("%s, with no load: got %v and %+v", traffic, causes, got.Segments)
 		}
 	}
 }

@@ -29,7 +29,7 @@ func (t *trial) diagnoses() []report.Diagnosis {
 		{report.HoldTooShort, t.holdTooShort},
 		{report.Pinned, t.pinned},
 		{report.DrainCut, t.drainCut},
-		{report.NewPodNotReady, newPodNotReady},
+		{report.NewPodNotReady, t.newPodNotReady},
 		{report.IgnoresSignal, t.ignoresSignal},
 		{report.DrainExceeded, t.drainExceeded},
 		{report.Unexplained, unexplained},
@@ -134,15 +134,16 @@ func (t *trial) drainCut(failures []placed) advice {
 	}
 }
 
-func newPodNotReady(failures []placed) advice {
+func (t *trial) newPodNotReady(failures []placed) advice {
+	refusedAlone := func(p *pod) bool { return p.Witness.Reason == witness.NoOtherPod && p.Witness.Losses.Refused.Count > 0 }
 	switch {
-	case len(failures) == 0:
-		return advice{}
-	case slices.ContainsFunc(failures, func(f placed) bool { return f.outage }):
+	case slices.ContainsFunc(failures, func(f placed) bool { return f.outage }), slices.ContainsFunc(t.pods, refusedAlone):
 		return advice{
 			"For a time no pod was ready: the old ones were deleted before a new one was up.",
 			"Keep a pod ready throughout: run more replicas, or use a rolling update with maxUnavailable: 0 and a maxSurge.",
 		}
+	case len(failures) == 0:
+		return advice{}
 	case slices.ContainsFunc(failures, func(f placed) bool { return f.untargeted }):
 		return advice{
 			"For a time the target group had no healthy target: the old pods left it before a new one had passed its health checks.",

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/internal/command/verify/load"
 	"graceguard.io/graceguard/internal/command/verify/report"
 	"graceguard.io/graceguard/internal/termination/witness"
@@ -24,14 +25,9 @@ func (t *trial) losses() *report.Losses {
 	if !t.Witnessed {
 		return nil
 	}
-	out := &report.Losses{Outcome: string(witness.Unknown), Causes: map[string]int{}}
-	seen := slices.DeleteFunc(each(t.pods, func(p *pod) witness.Outcome { return p.Witness.Losses.Outcome }),
-		func(o witness.Outcome) bool { return o == witness.Unknown })
-	for _, outcome := range []witness.Outcome{witness.Clean, witness.AtRisk, witness.Lost} {
-		if slices.Contains(seen, outcome) {
-			out.Outcome = string(outcome)
-		}
-	}
+	outcomes := each(t.pods, func(p *pod) v1alpha1.Outcome { return v1alpha1.Outcome(p.Witness.Losses.Outcome) })
+	out := &report.Losses{Outcome: string(slices.MinFunc(outcomes, v1alpha1.Outcome.Compare)), Causes: map[string]int{}}
+	seen := slices.DeleteFunc(outcomes, func(o v1alpha1.Outcome) bool { return o == v1alpha1.Unknown })
 	var causes []string
 	for _, cause := range witness.Causes {
 		if count := t.lost(cause); count > 0 {
@@ -40,12 +36,12 @@ func (t *trial) losses() *report.Losses {
 		}
 	}
 	in := fmt.Sprintf("The witnesses of %d of %s counted", len(seen), text.Count(len(t.pods), "pod"))
-	switch witness.Outcome(out.Outcome) {
-	case witness.Lost:
+	switch {
+	case out.Requests > 0:
 		out.Summary = fmt.Sprintf("%s at least %s (%s)", in, text.Count(out.Requests, "lost request"), strings.Join(causes, ", "))
-	case witness.AtRisk:
+	case out.Outcome == string(witness.AtRisk):
 		out.Summary = in + " no lost request, but cannot rule one out"
-	case witness.Clean:
+	case len(seen) > 0:
 		out.Summary = in + " no lost request"
 	default:
 		out.Summary = "The witnesses could not count lost requests, because " + t.pods[0].Witness.Losses.Reason.Explain()
@@ -57,11 +53,11 @@ func (t *trial) pinned(failures []placed) advice {
 	const why = " A load balancer that works on connections, such as kube-proxy or an NLB, never moves an open one, so no hold outlasts them."
 	switch p, count := t.latest(witness.Pinned); {
 	case len(failures) > 0 || t.lost(witness.Reset) > 0:
-		return advice{"Requests were lost on kept-alive connections that ended when their pod stopped." + why, "Leave the hold as it is. " + load.KeepAliveCure}
+		return advice{"Requests were lost on kept-alive connections that ended when their pod stopped." + why, "Leave the hold as it is for these requests. " + load.KeepAliveCure}
 	case p != nil:
 		return advice{
 			fmt.Sprintf("In %s, requests went on for up to %s over connections that were already open.", text.Count(count, "pod"), secs(p.Witness.Delay)) + why,
-			"Leave the hold as it is. `graceguard probe` tells whether the app ends such connections without a loss, and docs/runtimes.md#kept-alive-connections has the recipes.",
+			"Leave the hold as it is for these requests. `graceguard probe` tells whether the app ends such connections without a loss, and docs/runtimes.md#kept-alive-connections has the recipes.",
 		}
 	}
 	return advice{}

@@ -64,7 +64,8 @@ func TestTheWitnessesCountStandsBesideTheClients(t *testing.T) {
 		{witness.Losses{Outcome: witness.Lost, Reset: three}, unknown, "fail lost 3 [pinned]", "1 of 3 pods counted at least 3 lost requests (3 reset)"},
 		{witness.Losses{Outcome: witness.Lost, Cut: three}, witness.Losses{Outcome: witness.Lost, Cut: three}, "fail lost 9 [drain-cut]", "(9 cut)"},
 		{witness.Losses{Outcome: witness.AtRisk}, witness.Losses{Outcome: witness.Clean}, "pass at-risk 0 []", "cannot rule one out"},
-		{unknown, witness.Losses{Outcome: witness.Clean}, "pass clean 0 []", "2 of 3 pods counted no lost request"},
+		{unknown, witness.Losses{Outcome: witness.Clean}, "pass unknown 0 []", "2 of 3 pods counted no lost request"},
+		{witness.Losses{Outcome: witness.Clean}, witness.Losses{Outcome: witness.Clean}, "pass clean 0 []", "3 of 3 pods"},
 		{unknown, unknown, "pass unknown 0 []", "does not count losses"},
 	} {
 		reading := func(losses witness.Losses) witness.Reading {

@@ -170,6 +170,17 @@ func TestAFailureIsPinnedIfItsConnectionLedToThePod(t *testing.T) {
 	}
 }
 
+func TestATimeOutAtAProxyIsNotPinned(t *testing.T) {
+	recorder := newRecorder(time.Now())
+	for i, direct := range []bool{false, true} {
+		recorder.kept.Store(fmt.Sprint(i), direct)
+		recorder.add(&vegeta.Result{Seq: uint64(i), Timestamp: time.Now(), URL: "http://shop/", Error: "context deadline exceeded"})
+		if got := recorder.Failures[i]; got.Pinned != direct {
+			t.Errorf("straight to a pod: %t; got %+v", direct, got)
+		}
+	}
+}
+
 func TestStopGivesUpWithItsContext(t *testing.T) {
 	arrived, release := make(chan struct{}, maxInFlight), make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {

@@ -17,6 +17,8 @@ const (
 	MaxFailures = 20_000
 	// BucketWidth is the span of time that one Bucket covers.
 	BucketWidth = time.Second
+
+	timeOut = "time-out"
 )
 
 // Record is how the requests ended. Its size depends on the length of the run and not on the rate.
@@ -46,7 +48,7 @@ type Failure struct {
 	Sent, Ended time.Time
 	Error       string
 	// Pinned says that it reused a connection which then broke, or which led straight to a pod.
-	// A 5xx from any other peer may be a proxy's, which chooses a pod for each request.
+	// Any other peer may be a proxy, which chooses a pod for each request, and gives a 5xx or keeps silent if that pod is gone.
 	Pinned bool
 }
 
@@ -94,7 +96,9 @@ func (r *recorder) add(result *vegeta.Result) {
 	r.Failed++
 	r.LastFailure = result.End()
 	if len(r.Failures) < MaxFailures {
-		r.Failures = append(r.Failures, Failure{result.Timestamp, result.End(), describe(result), reused && (result.Code == 0 || direct.(bool))})
+		name := describe(result)
+		broke := result.Code == 0 && name != timeOut
+		r.Failures = append(r.Failures, Failure{result.Timestamp, result.End(), name, reused && (broke || direct.(bool))})
 	}
 }
 
@@ -124,9 +128,9 @@ var errorNames = []struct{ part, name string }{
 	{"lookup ", "host name not resolved"},
 	{"x509:", "certificate not trusted (see --insecure)"},
 	{"HTTP response to HTTPS client", "plain HTTP answer to https"},
-	{"Timeout", "time-out"},
-	{"timeout", "time-out"},
-	{"deadline exceeded", "time-out"},
+	{"Timeout", timeOut},
+	{"timeout", timeOut},
+	{"deadline exceeded", timeOut},
 	{"connection refused", "connection refused"},
 	{"connection reset", "connection reset"},
 	{"broken pipe", "connection reset"},
