@@ -19,9 +19,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"graceguard.io/graceguard/internal/command/verify/report"
-	"graceguard.io/graceguard/internal/command/verify/targetgroup/targetgrouptest"
 	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
+	"graceguard.io/graceguard/test/targetgrouptest"
 )
 
 const allSegmentsPass = "pass pass pass pass pass"

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	sim "graceguard.io/graceguard/internal/command/verify/targetgroup/targetgrouptest"
+	sim "graceguard.io/graceguard/test/targetgrouptest"
 )
 
 const podIP = "10.0.1.7"
