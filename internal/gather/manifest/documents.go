@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/yaml"
 )
 
 const (
@@ -185,7 +184,7 @@ func (p *parser) parseYAML(at span) (*Node, []byte, *fault) {
 	if p.aliasBudget = outliner.aliasBudget; outliner.fault != nil || outliner.template != nil {
 		return nil, nil, cmp.Or(outliner.fault, outliner.template)
 	}
-	encoded, err := yaml.YAMLToJSON(text)
+	encoded, err := appendJSON(make([]byte, 0, len(text)), document.Content[0])
 	if err != nil {
 		return nil, nil, &fault{offset: int(root.Start), message: "invalid YAML: " + yamlErrorPrefix.ReplaceAllString(err.Error(), "")}
 	}

@@ -46,6 +46,10 @@ func (o *outliner) outline(value *yaml.Node) (Node, int) {
 	if value.Kind == yaml.AliasNode {
 		return o.alias(value, start)
 	}
+	// The syntax tree does not record the bare tag !, which makes a scalar a string.
+	if value.Kind == yaml.ScalarNode && value.Style&yaml.TaggedStyle == 0 && bytes.HasPrefix(o.text[start:], []byte("! ")) {
+		value.Tag, value.Style = "!!str", value.Style|yaml.TaggedStyle
+	}
 	if value.Anchor != "" || value.Style&yaml.TaggedStyle != 0 {
 		start = o.skipProperties(value, start)
 	}
