@@ -46,7 +46,7 @@ The verdict is graceful (exit code 0), drops-requests or ignores-signal (1).`,
 			return err
 		}
 		progress := &spinner{out: streams.ErrOut, shown: isTerminal(streams.ErrOut) && !flags.showOutput}
-		flags.local.Progress = progress.show
+		flags.local.Timeout, flags.local.ReadyTimeout, flags.local.Progress = flags.timeout.Duration, flags.readyTimeout.Duration, progress.show
 		var report *probe.Report
 		if flags.pod != "" {
 			report, err = probePod(cmd.Context(), flags, streams)
@@ -76,7 +76,7 @@ func probeLocal(cmd *cobra.Command, flags *probeFlags, command []string) (_ *pro
 		return nil, err
 	}
 	local.Command, local.Role, local.Output = command, process.Role(flags.role.value), io.Discard
-	local.Timeout, local.ReadyTimeout, local.Warmup = flags.timeout.Duration, flags.readyTimeout.Duration, flags.warmup.Duration
+	local.Warmup = flags.warmup.Duration
 	if local.URL == nil && len(local.Streams) == 0 && local.ReadyText == "" && !cmd.Flags().Changed("warmup") {
 		local.Warmup = workerWarmup
 	}
@@ -96,8 +96,8 @@ func probePod(ctx context.Context, flags *probeFlags, streams genericiooptions.I
 		return nil, err
 	}
 	return probe.Pod{
-		Traffic: flags.local.Traffic, Config: config, Cluster: client, Defaults: installed.Config, Namespace: namespace, Name: strings.TrimPrefix(strings.TrimSpace(flags.pod), "pod/"),
-		Timeout: flags.timeout.Duration, ReadyTimeout: flags.readyTimeout.Duration, Progress: flags.local.Progress,
+		Options: flags.local.Options, Config: config, Cluster: client, Defaults: installed.Config,
+		Namespace: namespace, Name: strings.TrimPrefix(strings.TrimSpace(flags.pod), "pod/"),
 		Confirm: func(question string) error {
 			if flags.yes {
 				return nil

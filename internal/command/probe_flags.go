@@ -20,7 +20,7 @@ const (
 )
 
 type probeFlags struct {
-	// local takes the flags that need no parsing. Its traffic is also a pod's.
+	// local takes the flags that need no parsing. Its options are also a pod's.
 	local                         probe.Local
 	url, signal, pod              string
 	streams                       []string

@@ -33,7 +33,7 @@ type busyClients struct {
 }
 
 // startBusy returns just after an answer, once enough clients are running.
-func (c *client) startBusy(ctx context.Context, latency, limit time.Duration) (*busyClients, error) {
+func (c *client) startBusy(ctx context.Context, latency time.Duration) (*busyClients, error) {
 	b := &busyClients{answered: make(chan struct{})}
 	for range min(int((latency+busyPause)/busyStagger)+1, maxBusyClients) {
 		b.clients.Go(func() {
@@ -46,8 +46,8 @@ func (c *client) startBusy(ctx context.Context, latency, limit time.Duration) (*
 	select {
 	case <-b.answered:
 	case <-ctx.Done():
-	case <-time.After(limit):
-		return nil, fmt.Errorf("the kept-alive clients got no answer within %s (--ready-timeout); --keep-alive=false leaves them out", limit)
+	case <-time.After(c.ReadyTimeout):
+		return nil, fmt.Errorf("the kept-alive clients got no answer within %s (--ready-timeout); --keep-alive=false leaves them out", c.ReadyTimeout)
 	}
 	return b, nil
 }

@@ -21,8 +21,8 @@ import (
 
 const dialLimit = 5 * time.Second
 
-// Traffic is what the probe sends to the app. The zero value sends nothing, which suits a worker.
-type Traffic struct {
+// Options is what the probes of a command and of a pod have in common. With no URL and no stream, nothing is sent, which suits a worker.
+type Options struct {
 	load.Request
 	// URL is the request to hold in flight.
 	URL *url.URL
@@ -32,6 +32,9 @@ type Traffic struct {
 	Insecure    bool
 	// KeepAlive adds busy clients on kept-alive connections.
 	KeepAlive bool
+	// Timeout is how long a command may outlast the signal, or a pod its grace period.
+	Timeout, ReadyTimeout time.Duration
+	Progress              func(step string)
 }
 
 func address(u *url.URL) string   { return net.JoinHostPort(u.Hostname(), load.Port(u)) }
@@ -40,13 +43,13 @@ func isWebSocket(u *url.URL) bool { return u.Scheme == "ws" || u.Scheme == "wss"
 // client speaks HTTP/1.1 on connections of its own, since http.Client hides what matters here:
 // it retries cut requests, and chooses when a connection closes.
 type client struct {
-	Traffic
+	Options
 	// forward is nil if the app is reached at the URL's own address.
 	forward *forward
 }
 
-func newClient(traffic Traffic) *client {
-	c := &client{Traffic: traffic}
+func newClient(options Options) *client {
+	c := &client{Options: options}
 	if c.URL != nil && isWebSocket(c.URL) {
 		c.urlIsStream()
 	}

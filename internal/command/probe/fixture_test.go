@@ -44,10 +44,10 @@ func probeOf(t *testing.T, path string, traits ...string) *fixture {
 	t.Helper()
 	f := &fixture{t: t, address: freeAddress()}
 	f.Local = Local{
-		Traffic: Traffic{Request: load.Request{Method: http.MethodGet}, Concurrency: 3},
+		Options: Options{Request: load.Request{Method: http.MethodGet}, Concurrency: 3, Timeout: time.Minute, ReadyTimeout: time.Minute, Progress: func(string) {}},
 		Command: append([]string{os.Args[0], appArgument, f.address}, traits...),
-		Role:    process.Auto, Signal: syscall.SIGTERM, Runs: 1, Timeout: time.Minute, ReadyTimeout: time.Minute,
-		Output: &f.printed, Progress: func(string) {},
+		Role:    process.Auto, Signal: syscall.SIGTERM, Runs: 1,
+		Output: &f.printed,
 	}
 	if path != "" {
 		f.URL = f.url("http", path)

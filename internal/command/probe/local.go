@@ -23,28 +23,24 @@ const (
 
 // Local is a probe of a command on this machine.
 type Local struct {
-	Traffic
+	Options
 	Command []string
 	Role    process.Role
 	Signal  syscall.Signal
 	Runs    int
-	// Timeout is how long the command has to exit after the signal.
-	Timeout      time.Duration
-	ReadyTimeout time.Duration
 	// ReadyText must appear in the command's output before it counts as ready.
 	ReadyText string
 	// Warmup is how long to wait after the app is ready, before the requests are sent.
 	Warmup time.Duration
 	// Output gets what the command prints.
-	Output   io.Writer
-	Progress func(step string)
+	Output io.Writer
 }
 
 // Run measures the drain with clients that hang up after their answer. It then adds a run for each kind
 // of connection that stays open, so that a longer shutdown has only one possible cause.
 // After an error, the report covers the runs that were complete, and is nil if there were none.
 func (l Local) Run(ctx context.Context) (*Report, error) {
-	c := newClient(l.Traffic)
+	c := newClient(l.Options)
 	var trials []trial
 	for len(trials) < l.Runs {
 		step := fmt.Sprintf("run %d of %d", len(trials)+1, l.Runs)

@@ -29,18 +29,14 @@ const (
 
 // Pod is a probe of one real pod, by eviction. A URL on localhost means inside the pod.
 type Pod struct {
-	Traffic
+	Options
 	Config          *rest.Config
 	Cluster         kubernetes.Interface
 	Namespace, Name string
 	// Defaults is the installed webhook's config.
 	Defaults config.Config
-	// Timeout is how long the pod may outlast its grace period.
-	Timeout      time.Duration
-	ReadyTimeout time.Duration
 	// Confirm asks the user. Unless it returns nil, the pod gets no request and is not evicted.
-	Confirm  func(question string) error
-	Progress func(step string)
+	Confirm func(question string) error
 }
 
 // Run evicts the pod and follows it until it is gone.
@@ -67,9 +63,6 @@ func (p Pod) Run(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	run := &podRun{Pod: p, pod: pod, timelines: live.Declared(ctx, pod, "", nil).Containers}
-	for _, note := range live.Notes {
-		p.Progress(note)
-	}
 	if err := run.connect(ctx); err != nil {
 		return nil, fmt.Errorf("the pod was not evicted: %w", err)
 	}
@@ -92,7 +85,7 @@ type podRun struct {
 }
 
 func (r *podRun) connect(ctx context.Context) (err error) {
-	r.client = newClient(r.Traffic)
+	r.client = newClient(r.Options)
 	if listener := r.client.listener(); listener != nil && isLocalhost(listener) {
 		if r.client.forward, err = openForward(ctx, r.Config, r.Cluster, r.pod); err != nil {
 			return err
@@ -108,7 +101,7 @@ func (r *podRun) connect(ctx context.Context) (err error) {
 			return fmt.Errorf("%s does not work; does the app serve it on port %s? %w", r.client.URL.Redacted(), load.Port(r.client.URL), err)
 		}
 	}
-	if err := r.open(ctx, r.client, r.client.Streams, r.KeepAlive && r.first.kept != nil, r.ReadyTimeout); err != nil {
+	if err := r.open(ctx, r.client, r.client.Streams, r.KeepAlive && r.first.kept != nil); err != nil {
 		return err
 	}
 	r.follower, err = termination.Follow(ctx, r.Cluster, r.Namespace, []corev1.Pod{*r.pod})

@@ -14,17 +14,16 @@ import (
 const ranAsPod = "pod"
 
 func (r *podRun) report(ctx context.Context) (*Report, error) {
-	var notes []string
-	events, err := r.follower.Events(ctx)
-	if err != nil {
-		notes = append(notes, fmt.Sprintf("A failed hook may have gone unseen: %v.", err))
-	}
+	events, eventsErr := r.follower.Events(ctx)
 	ended := r.follower.Pods()[0].Classify(r.timelines, events)
 	if ended.Outcome == termination.Invalid {
 		return nil, fmt.Errorf("the pod was evicted, but its termination could not be measured: %s", ended.Reason)
 	}
 
-	result, containerNotes := podTrial(ended)
+	result, notes := podTrial(ended)
+	if eventsErr != nil {
+		notes = append(notes, fmt.Sprintf("A failed hook may have gone unseen: %v.", eventsErr))
+	}
 	var killed time.Time
 	if result.killed {
 		killed = r.deadline
@@ -33,7 +32,7 @@ func (r *podRun) report(ctx context.Context) (*Report, error) {
 	report := summarise([]trial{result}, result.connections)
 	// A pod's drain is rounded up to whole seconds, so the time after the last response would mean nothing.
 	report.RanAs, report.AfterLastResponseSeconds = ranAsPod, nil
-	report.Notes = slices.Concat(containerNotes, notes, report.Notes, r.limitNotes(result))
+	report.Notes = slices.Concat(notes, report.Notes, r.limitNotes(result))
 	return report, nil
 }
 

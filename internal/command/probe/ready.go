@@ -38,14 +38,14 @@ func (c *client) checkPortsFree(ctx context.Context) error {
 }
 
 // awaitReady waits for the ready text, then for an answer below 500, or for an open port if there are only streams.
-func (c *client) awaitReady(ctx context.Context, output *output, limit time.Duration) (answer, error) {
+func (c *client) awaitReady(ctx context.Context, output *output) (answer, error) {
 	// A context deadline would not do here, since the response's connection must stay usable afterwards.
 	ctx, giveUp := context.WithCancel(ctx)
-	defer time.AfterFunc(limit, giveUp).Stop()
+	defer time.AfterFunc(c.ReadyTimeout, giveUp).Stop()
 	select {
 	case <-output.ready:
 	case <-ctx.Done():
-		return answer{}, fmt.Errorf("the command did not print %q within %s (--ready-timeout)", output.readyText, limit)
+		return answer{}, fmt.Errorf("the command did not print %q within %s (--ready-timeout)", output.readyText, c.ReadyTimeout)
 	}
 	if c.listener() == nil {
 		return answer{}, nil
@@ -68,7 +68,7 @@ func (c *client) awaitReady(ctx context.Context, output *output, limit time.Dura
 			problem = err
 		}
 		if !pause(ctx, retryEvery) {
-			return first, fmt.Errorf("%s was not ready within %s (--ready-timeout): %w", c.listener().Redacted(), limit, problem)
+			return first, fmt.Errorf("%s was not ready within %s (--ready-timeout): %w", c.listener().Redacted(), c.ReadyTimeout, problem)
 		}
 	}
 }

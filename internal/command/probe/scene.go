@@ -19,16 +19,16 @@ type scene struct {
 }
 
 // open makes the connections that stay open until the signal.
-func (s *scene) open(ctx context.Context, c *client, streams []*url.URL, busy bool, limit time.Duration) (err error) {
+func (s *scene) open(ctx context.Context, c *client, streams []*url.URL, busy bool) (err error) {
 	for _, u := range streams {
-		opened, err := c.openStream(ctx, u, limit)
+		opened, err := c.openStream(ctx, u)
 		if err != nil {
 			return err
 		}
 		s.streams = append(s.streams, opened)
 	}
 	if busy {
-		s.busy, err = c.startBusy(ctx, s.first.latency, limit)
+		s.busy, err = c.startBusy(ctx, s.first.latency)
 	}
 	return err
 }

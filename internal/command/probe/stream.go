@@ -30,17 +30,17 @@ type stream struct {
 	ended time.Time
 }
 
-// openStream gives up after limit. The open stream lasts until ctx ends.
-func (c *client) openStream(ctx context.Context, u *url.URL, limit time.Duration) (*stream, error) {
+// openStream gives up after the ready time-out. The open stream lasts until ctx ends.
+func (c *client) openStream(ctx context.Context, u *url.URL) (*stream, error) {
 	ctx, hangUp := context.WithCancel(ctx)
-	giveUp := time.AfterFunc(limit, hangUp)
+	giveUp := time.AfterFunc(c.ReadyTimeout, hangUp)
 	s, open := &stream{kind: KindSSE, url: u.Redacted(), done: make(chan struct{})}, c.openEvents
 	if isWebSocket(u) {
 		s.kind, open = KindWebSocket, c.openWebSocket
 	}
 	readToEnd, err := open(ctx, u)
 	if !giveUp.Stop() {
-		err = fmt.Errorf("no answer within %s", limit)
+		err = fmt.Errorf("no answer within %s", c.ReadyTimeout)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the stream %s: %w", s.url, err)

@@ -59,7 +59,12 @@ func (t trial) drops() bool {
 }
 
 // try starts the command and stops it once.
-func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
+func (l Local) try(ctx context.Context, c *client, s setup) (result trial, err error) {
+	defer func() {
+		if ctx.Err() != nil {
+			err = errInterrupted
+		}
+	}()
 	l.Progress(s.step + ": starting")
 	if err := c.checkPortsFree(ctx); err != nil {
 		return trial{}, err
@@ -87,9 +92,6 @@ func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
 	if closed(app.Done()) {
 		err = exitedEarly(app.Exit())
 	}
-	if ctx.Err() != nil {
-		return trial{}, errInterrupted
-	}
 	if err != nil {
 		app.Stop()
 		return trial{}, output.explain(err)
@@ -101,7 +103,7 @@ func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
 	}
 	l.Progress(fmt.Sprintf("%s: sent %s, waiting up to %s", s.step, process.SignalName(l.Signal), s.patience.Round(time.Second)))
 
-	result := trial{role: app.Role, notPID1: app.NotPID1}
+	result = trial{role: app.Role, notPID1: app.NotPID1}
 	var killed time.Time
 	select {
 	case <-app.Done():
@@ -116,9 +118,6 @@ func (l Local) try(ctx context.Context, c *client, s setup) (trial, error) {
 	app.Stop()
 	defer time.AfterFunc(lastBytesLimit, hangUp).Stop()
 	clients.record(&result, killed)
-	if ctx.Err() != nil {
-		return trial{}, errInterrupted
-	}
 	return result, nil
 }
 
@@ -133,14 +132,14 @@ func exitedEarly(exit process.Exit) error {
 
 // prepare returns when the app is ready and the clients are in place for the signal.
 func (l Local) prepare(ctx context.Context, c *client, s setup, clients *scene, output *output) (err error) {
-	if clients.first, err = c.awaitReady(ctx, output, l.ReadyTimeout); err != nil {
+	if clients.first, err = c.awaitReady(ctx, output); err != nil {
 		return err
 	}
 	if clients.first.kept != nil && !s.idle {
 		clients.first.kept.Close()
 	}
 	pause(ctx, l.Warmup)
-	if err := clients.open(ctx, c, s.streams, s.busy, l.ReadyTimeout); err != nil || s.busy {
+	if err := clients.open(ctx, c, s.streams, s.busy); err != nil || s.busy {
 		return err
 	}
 	clients.flights = c.hold(ctx, clients.first.latency, s.idle)

@@ -87,7 +87,7 @@ func Prepare(ctx context.Context, options Options) (*Verification, error) {
 	if v.group, err = targetgroup.Open(ctx, v.TargetGroupARN); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return v.group.Initial.Of(addressesOf(&pod)) != targetgroup.Absent }) {
+	if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return !v.group.Departure(addressesOf(&pod)).LastListed.IsZero() }) {
 		return nil, fmt.Errorf("no pod of %s is a target of the group; check the ARN, and leave it out if the target type is instance", v.Workload)
 	}
 	return v, nil

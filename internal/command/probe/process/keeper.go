@@ -4,15 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"os/exec"
 	"os/signal"
 	"sync/atomic"
 	"syscall"
 	"time"
-)
-
-const (
-	signalsFD  = 3
-	messagesFD = 4
 )
 
 // The keeper runs from init, so any program that imports this package, a test included, can be started again as one.
@@ -28,14 +24,12 @@ func init() {
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func keep(role Role, path string, args []string) {
-	syscall.CloseOnExec(signalsFD)
-	syscall.CloseOnExec(messagesFD)
-	signals, messages := os.NewFile(signalsFD, "signals"), json.NewEncoder(os.NewFile(messagesFD, "messages"))
+	messages := json.NewEncoder(os.Stdout)
 	// Catching these signals also stops the command from inheriting them as ignored, which it would not do in a container.
 	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+	signal.Notify(stop, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGPIPE)
 
-	// A message fails only when the caller is gone, and the closed signals pipe handles that.
+	// A message fails only when the caller is gone, and the closed stdin handles that.
 	command, first := startAs(role, path, args)
 	_ = messages.Encode(first)
 	if command == nil {
@@ -46,7 +40,7 @@ func keep(role Role, path string, args []string) {
 	var signalled atomic.Pointer[time.Time]
 	go func() {
 		for number := make([]byte, 1); ; {
-			if _, err := signals.Read(number); err != nil {
+			if _, err := os.Stdin.Read(number); err != nil {
 				stop <- syscall.SIGHUP
 				return
 			}
@@ -85,7 +79,12 @@ func startAs(role Role, path string, args []string) (*os.Process, started) {
 	return command, first
 }
 
-func standardFiles() []*os.File { return []*os.File{os.Stdin, os.Stdout, os.Stderr} }
+// start gives a command no input, and the keeper's stderr for all its output.
+func start(path string, args []string, attributes *syscall.SysProcAttr, moreFiles ...*os.File) (*os.Process, error) {
+	command := &exec.Cmd{Path: path, Args: args, Stdout: os.Stderr, Stderr: os.Stderr, ExtraFiles: moreFiles, SysProcAttr: attributes}
+	err := command.Start()
+	return command.Process, err
+}
 
 // reapUntil waits for pid, and meanwhile for the orphans that the keeper adopted.
 func reapUntil(pid int) Exit {

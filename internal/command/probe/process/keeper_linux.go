@@ -32,14 +32,12 @@ func startAsPID1(path string, args []string) (*os.Process, error) {
 		return nil, err
 	}
 	defer entered.Close()
-	attributes := &os.ProcAttr{Files: append(standardFiles(), theirEnd), Sys: &syscall.SysProcAttr{
-		Setsid: true, Pdeathsig: syscall.SIGKILL, Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS,
-	}}
+	attributes := &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL, Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS}
 	args = append([]string{enterName, path}, args...)
-	command, err := os.StartProcess("/proc/self/exe", args, attributes)
+	command, err := start("/proc/self/exe", args, attributes, theirEnd)
 	if errors.Is(err, syscall.EPERM) {
-		addUserNamespace(attributes.Sys)
-		command, err = os.StartProcess("/proc/self/exe", args, attributes)
+		addUserNamespace(attributes)
+		command, err = start("/proc/self/exe", args, attributes, theirEnd)
 	}
 	theirEnd.Close()
 	if err != nil {
@@ -77,9 +75,7 @@ func startAsChild(path string, args []string) (*os.Process, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, err
 	}
-	return os.StartProcess(path, args, &os.ProcAttr{
-		Files: standardFiles(), Sys: &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL},
-	})
+	return start(path, args, &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL})
 }
 
 // killDescendants kills the keeper's children until it has none. The children of each killed process become the keeper's.

@@ -13,7 +13,7 @@ func startAsPID1(string, []string) (*os.Process, error) {
 }
 
 func startAsChild(path string, args []string) (*os.Process, error) {
-	return os.StartProcess(path, args, &os.ProcAttr{Files: standardFiles(), Sys: ownSession()})
+	return start(path, args, ownSession())
 }
 
 // killDescendants misses a process that left the group: only Linux hands orphans to the keeper.

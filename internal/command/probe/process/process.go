@@ -1,13 +1,13 @@
 // Package process runs a command as a container runtime would: as PID 1 where the system allows,
 // and so that nothing it starts outlives it or its caller.
 //
-// A keeper, which is this program started again, stands between the caller and the command. It holds
-// one end of a pipe, and kills everything below it when the other end closes, however the caller ended.
+// A keeper, which is this program started again, stands between the caller and the command. It reads
+// signals from its stdin, and kills everything below it when that closes, however the caller ended.
 package process
 
 import (
+	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -48,7 +48,7 @@ func (e Exit) String() string {
 	return fmt.Sprintf("exit code %d", e.Code)
 }
 
-// started is the keeper's first message. An Exit is its second and last.
+// started is the first message on the keeper's stdout. An Exit is its second and last.
 type started struct {
 	Role    Role
 	NotPID1 string
@@ -62,7 +62,7 @@ type Process struct {
 	NotPID1 string
 
 	keeper  *exec.Cmd
-	signals *os.File
+	signals io.WriteCloser
 	done    chan struct{}
 	exit    Exit
 }
@@ -77,22 +77,16 @@ func Start(command []string, role Role, output io.Writer) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	keeperIn, signals, err := os.Pipe()
-	if err != nil {
+	keeper := &exec.Cmd{
+		Path: self, Args: append([]string{keeperName, string(role), path}, command...),
+		Stderr: output, SysProcAttr: ownSession(), WaitDelay: time.Second,
+	}
+	signals, signalsErr := keeper.StdinPipe()
+	messages, messagesErr := keeper.StdoutPipe()
+	if err := cmp.Or(signalsErr, messagesErr, keeper.Start()); err != nil {
 		return nil, err
 	}
-	messages, keeperOut, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, keeperIn.Close(), signals.Close())
-	}
-	p := &Process{signals: signals, done: make(chan struct{}), keeper: &exec.Cmd{
-		Path: self, Args: append([]string{keeperName, string(role), path}, command...),
-		Stdout: output, Stderr: output, ExtraFiles: []*os.File{keeperIn, keeperOut},
-		SysProcAttr: ownSession(), WaitDelay: time.Second,
-	}}
-	if err := errors.Join(p.keeper.Start(), keeperIn.Close(), keeperOut.Close()); err != nil {
-		return nil, errors.Join(err, signals.Close(), messages.Close())
-	}
+	p := &Process{keeper: keeper, signals: signals, done: make(chan struct{})}
 
 	var first started
 	decoder := json.NewDecoder(messages)
@@ -101,7 +95,6 @@ func Start(command []string, role Role, output io.Writer) (*Process, error) {
 	}
 	go func() {
 		defer close(p.done)
-		defer messages.Close()
 		if decoder.Decode(&p.exit) != nil {
 			p.exit = Exit{Signal: syscall.SIGKILL}
 		}
@@ -136,5 +129,6 @@ func (p *Process) Stop() {
 	}
 	giveUp := time.AfterFunc(stopLimit, func() { _ = p.keeper.Process.Kill() })
 	defer giveUp.Stop()
+	<-p.done
 	_ = p.keeper.Wait() // The keeper's own status says nothing about the command.
 }

@@ -11,8 +11,11 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 )
 
-// maxBackoff is how many intervals may pass between polls while they fail.
-const maxBackoff = 8
+const (
+	// maxBackoff is how many intervals may pass between polls while they fail.
+	maxBackoff  = 8
+	pollTimeout = 5 * time.Second
+)
 
 // History is how a group's targets changed.
 type History struct {
@@ -32,38 +35,26 @@ type Period struct {
 
 // Follow polls the targets until ctx ends. Errors and throttling slow it down and never stop it.
 func (g *Group) Follow(ctx context.Context, interval time.Duration) History {
-	history := History{ARN: g.ARN, Delay: g.Delay}
-	history.add(time.Now(), time.Now(), g.Initial)
 	// The SDK's retries are off, since they would hide when the answer was given. The next poll serves as the retry.
 	once := func(options *elb.Options) { options.Retryer = aws.NopRetryer{} }
 	for wait := interval; ; {
 		select {
 		case <-ctx.Done():
-			return history
+			return g.History
 		case <-time.After(wait):
 		}
-		asked := time.Now()
-		poll, cancel := context.WithTimeout(ctx, pollTimeout)
-		targets, err := g.readTargets(poll, once)
+		limited, cancel := context.WithTimeout(ctx, pollTimeout)
+		err := g.poll(limited, once)
 		cancel()
 		switch {
 		case err == nil:
-			history.add(asked, time.Now(), targets)
 			wait = interval
 		case ctx.Err() == nil:
-			history.FailedPolls++
-			history.LastError = err
+			g.FailedPolls++
+			g.LastError = err
 			wait = min(2*wait, maxBackoff*interval)
 		}
 	}
-}
-
-func (h *History) add(asked, answered time.Time, targets Targets) {
-	if n := len(h.Periods); n > 0 && maps.Equal(h.Periods[n-1].Targets, targets) {
-		h.Periods[n-1].Last = asked
-		return
-	}
-	h.Periods = append(h.Periods, Period{First: answered, Last: asked, Targets: targets})
 }
 
 // Departure is how one target left its group. A time is zero if it was never seen.
@@ -76,7 +67,7 @@ type Departure struct {
 func (h *History) Departure(addresses []netip.Addr) Departure {
 	var departure Departure
 	for _, period := range h.Periods {
-		state := period.Targets.Of(addresses)
+		state := period.Targets.of(addresses)
 		if state == Absent && !departure.LastListed.IsZero() {
 			departure.Left = period.First
 			break
@@ -103,8 +94,8 @@ func (h *History) NoneHealthy(at time.Time) bool {
 	return targets != nil && !slices.Contains(slices.Collect(maps.Values(targets)), Healthy)
 }
 
-// Of is the state of a pod that has these addresses.
-func (t Targets) Of(addresses []netip.Addr) State {
+// of is the state of a pod that has these addresses.
+func (t Targets) of(addresses []netip.Addr) State {
 	state := Absent
 	for _, address := range addresses {
 		state = max(state, t[address])

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -18,20 +19,12 @@ import (
 	"github.com/aws/smithy-go"
 )
 
-const (
-	delayAttribute = "deregistration_delay.timeout_seconds"
-	openTimeout    = 30 * time.Second
-	pollTimeout    = 5 * time.Second
-)
+const delayAttribute = "deregistration_delay.timeout_seconds"
 
-// Group is a target group that could be read.
+// Group is a target group that could be read. Its history begins with the targets at the time of Open.
 type Group struct {
-	ARN string
-	// Delay is the group's deregistration delay.
-	Delay time.Duration
-	// Initial is the targets at the time of Open.
-	Initial Targets
-	client  *elb.Client
+	History
+	client *elb.Client
 }
 
 // State is a target's standing in its group. If a pod is a target on several ports, its highest state counts.
@@ -54,20 +47,15 @@ func Open(ctx context.Context, groupARN string) (*Group, error) {
 	if err != nil || parsed.Service != "elasticloadbalancing" || parsed.Region == "" || !strings.HasPrefix(parsed.Resource, "targetgroup/") {
 		return nil, fmt.Errorf("--target-group-arn %q must have the form arn:aws:elasticloadbalancing:REGION:ACCOUNT:targetgroup/NAME/ID", groupARN)
 	}
-	ctx, cancel := context.WithTimeout(ctx, openTimeout)
-	defer cancel()
 	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(parsed.Region))
 	if err != nil {
 		return nil, fmt.Errorf("loading the AWS settings: %w", err)
 	}
-	group := &Group{ARN: groupARN, client: elb.NewFromConfig(settings)}
+	group := &Group{History: History{ARN: groupARN}, client: elb.NewFromConfig(settings)}
 	if group.Delay, err = group.readDelay(ctx); err != nil {
 		return nil, err
 	}
-	if group.Initial, err = group.readTargets(ctx); err != nil {
-		return nil, err
-	}
-	return group, nil
+	return group, group.poll(ctx)
 }
 
 func (g *Group) readDelay(ctx context.Context) (time.Duration, error) {
@@ -87,10 +75,12 @@ func (g *Group) readDelay(ctx context.Context) (time.Duration, error) {
 	return 0, fmt.Errorf("the target group has no %s, so its targets are not pods", delayAttribute)
 }
 
-func (g *Group) readTargets(ctx context.Context, options ...func(*elb.Options)) (Targets, error) {
+// poll adds the present targets to the history.
+func (g *Group) poll(ctx context.Context, options ...func(*elb.Options)) error {
+	asked := time.Now()
 	answer, err := g.client.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &g.ARN}, options...)
 	if err != nil {
-		return nil, explain("DescribeTargetHealth", err)
+		return explain("DescribeTargetHealth", err)
 	}
 	targets := Targets{}
 	for _, entry := range answer.TargetHealthDescriptions {
@@ -102,7 +92,12 @@ func (g *Group) readTargets(ctx context.Context, options ...func(*elb.Options)) 
 			targets[address] = max(targets[address], stateOf(entry.TargetHealth.State))
 		}
 	}
-	return targets, nil
+	if n := len(g.Periods); n > 0 && maps.Equal(g.Periods[n-1].Targets, targets) {
+		g.Periods[n-1].Last = asked
+	} else {
+		g.Periods = append(g.Periods, Period{First: time.Now(), Last: asked, Targets: targets})
+	}
+	return nil
 }
 
 func stateOf(state types.TargetHealthStateEnum) State {

@@ -41,8 +41,8 @@ func TestOpenReadsTheDelayThroughThrottling(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if group.Delay != 45*time.Second || len(group.Initial) != 1 || group.Initial.Of(pod) != Healthy {
-		t.Errorf("got %s and %v", group.Delay, group.Initial)
+	if group.Delay != 45*time.Second || len(group.Periods[0].Targets) != 1 || group.Periods[0].Targets.of(pod) != Healthy {
+		t.Errorf("got %s and %v", group.Delay, group.Periods[0].Targets)
 	}
 }
 
