@@ -82,6 +82,7 @@ func (w watched) filling() bool {
 func New(restConfig *rest.Config, defaults config.Config, log logr.Logger) (*Cluster, error) {
 	restConfig = rest.CopyConfig(restConfig)
 	restConfig.QPS, restConfig.Burst = readQPS, readBurst
+	restConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return withoutHistory{next} })
 	c := &Cluster{
 		config: defaults, log: log, index: newIndex(), synced: make(chan struct{}),
 		gone: expiring.NewLRUExpireCache(remembered),

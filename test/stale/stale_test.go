@@ -207,7 +207,9 @@ func TestABadObjectCostsOnlyItself(t *testing.T) {
 	c.webhook.Kill()
 	expect.NoError(t, c.InstallSchemaless("cloud.google.com", "v1", "BackendConfig"))
 	c.setMode("shop", "repair")
-	_, createErr := c.Kubectl(`# Two objects that do not decode, and a route that must still count.
+	_, createErr := c.Kubectl(`# Three broken objects, and a route that must still count.
+{apiVersion: graceguard.io/v1alpha1, kind: ShutdownPolicy, metadata: {name: bad}, spec: {values: {buffer: PT2H}}}
+---
 {apiVersion: graceguard.io/v1alpha1, kind: DrainProfile, metadata: {name: bad}, spec: {workload: {kind: Deployment, name: other}}}
 ---
 {apiVersion: cloud.google.com/v1, kind: BackendConfig, metadata: {name: bad}, spec: {connectionDraining: [soon]}}
@@ -220,7 +222,7 @@ func TestABadObjectCostsOnlyItself(t *testing.T) {
 	expect.NoError(t, errors.Join(createErr, patchErr, c.webhook.Start()))
 	c.await("shop", "admitted with 83")
 	c.awaitStale(nil, 0)
-	if logs := c.webhook.Logs(); !strings.Contains(logs, "DrainProfile shop/bad") {
-		t.Errorf("the log does not name the profile:\n%s", logs)
+	if logs := c.webhook.Logs(); !strings.Contains(logs, "ShutdownPolicy bad") {
+		t.Errorf("the log does not name the object:\n%s", logs)
 	}
 }
