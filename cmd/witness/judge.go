@@ -24,6 +24,8 @@ func (c *connection) judge(around surroundings) (cause, certainty) {
 		return reset, c.certainty()
 	case unanswered && !c.raced:
 		return cut, c.certainty()
+	case c.appClosed && c.silent && c.waiting && !c.raced: // Tomcat can end its connections seconds before it closes the port.
+		return cut, suspected
 	case !around.shut:
 		return 0, none
 	case unanswered:

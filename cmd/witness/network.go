@@ -209,10 +209,8 @@ func (n *network) sweep(seen *activity, resets int) (gone int) {
 		}
 		// Judging waits for one more look, at which the counters and the listeners have caught up.
 		if !c.judged && (c.ended && c.absent > 0 || c.absent > uint16(lag.Milliseconds())) {
-			cause, how := c.judge(surroundings{shut, aborted, anyReset})
-			// An app may drop requests at any time. That is part of its shutdown only if the port closes soon after.
-			early := cause == cut && !shut
-			if c.judged = !early || c.absent >= uint16(remembered.Milliseconds()); watched && !early {
+			if c.judged = true; watched {
+				cause, how := c.judge(surroundings{shut, aborted, anyReset})
 				seen.signs[cause][how]++
 			}
 		}

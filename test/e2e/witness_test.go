@@ -136,6 +136,8 @@ func TestWitnessFindsPinnedTraffic(t *testing.T) {
 	t.Parallel()
 	app := witnessedApp(t, verifyHold)
 	app.Spec.Replicas = new(int32(1))
+	container := &app.Spec.Template.Spec.Containers[0]
+	container.Args = append(container.Args, "-on-signal=drain") // Otherwise a request may be reset, which fails the run.
 	pods := node.Deploy(t, app)
 	url := serviceURL(t, app)
 	awaitEveryPod(t, url, pods)
@@ -148,7 +150,7 @@ func TestWitnessFindsPinnedTraffic(t *testing.T) {
 	for range 3 {
 		clients.Go(func() {
 			for caller := (&http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{}}); ctx.Err() == nil; time.Sleep(70 * time.Millisecond) {
-				_, _ = get(caller, url) // A request may meet the closing connection.
+				_, _ = get(caller, url)
 			}
 		})
 	}

@@ -3,6 +3,9 @@ package witness
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"graceguard.io/graceguard/internal/spec/hook"
 	"graceguard.io/graceguard/internal/termination/witness/protocol"
 )
 
@@ -71,12 +74,17 @@ func (l Losses) Of(cause Cause) Loss {
 // Count is the number of requests that were surely lost. It is above 0 exactly if the outcome is Lost.
 func (l Losses) Count() int { return l.Refused.Count + l.Cut.Count + l.Reset.Count }
 
-func readLosses(message protocol.Message, clamp clock, sawTheEnd bool) Losses {
+func readLosses(message protocol.Message, spec *corev1.PodSpec, clamp clock, sawTheEnd bool) Losses {
 	if message.Version == 1 {
 		return Losses{Outcome: Unknown, Reason: OldWitness}
 	}
+	signalled := clamp(message.Listened)
+	for i := range spec.Containers {
+		signalled = min(signalled, hook.Time(&spec.Containers[i]).Hold)
+	}
 	read := func(loss *protocol.Loss) Loss {
-		if loss == nil {
+		// An app may drop a connection at any time. Well before its stop signal, that is not the termination's doing.
+		if loss == nil || loss != message.Losses.Refused && clamp(loss.Last)+stopsApart < signalled {
 			return Loss{}
 		}
 		return Loss{Count: int(min(loss.Count, maxCount)), Seen: true, First: clamp(min(loss.First, loss.Last)), Last: clamp(loss.Last)}
@@ -85,7 +93,7 @@ func readLosses(message protocol.Message, clamp clock, sawTheEnd bool) Losses {
 	switch {
 	case losses.Count() > 0:
 		losses.Outcome = Lost
-	case message.Losses != protocol.Losses{}:
+	case losses.Refused.Seen, losses.Cut.Seen, losses.Reset.Seen:
 		losses.Outcome = AtRisk
 	case !sawTheEnd:
 		losses.Outcome, losses.Reason = Unknown, EndedEarly

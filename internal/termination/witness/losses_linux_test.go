@@ -75,10 +75,15 @@ func TestProgramCountsLosses(t *testing.T) {
 		}, exit, notLost, ""},
 		"a proxy in the pod is refused": {func(p *fakePod) { p.send(podV4+":15006", plain, 15, forever) }, drain, []Outcome{AtRisk}, Refused},
 
-		"the hold is too short":             {fresh(plain, "0s", forever), drain, lost, Refused},
-		"the hold is too short for TLS":     {fresh(secured, "0s", forever), drain, lost, Refused},
-		"new connections are cut":           {fresh(plain, "2s", early), exit, lost, Cut},
-		"kept-alive connections are cut":    {kept(plain, "700ms", forever), exit, lost, Cut},
+		"the hold is too short":          {fresh(plain, "0s", forever), drain, lost, Refused},
+		"the hold is too short for TLS":  {fresh(secured, "0s", forever), drain, lost, Refused},
+		"new connections are cut":        {fresh(plain, "2s", early), exit, lost, Cut},
+		"kept-alive connections are cut": {kept(plain, "700ms", forever), exit, lost, Cut},
+		"the port closes long after the cut": {fresh(plain, "2s", early), func(p *fakePod) {
+			p.dropConnections()
+			time.Sleep(2500 * time.Millisecond)
+			p.exit()
+		}, lost, Cut},
 		"TLS is cut":                        {fresh(secured, "2s", early), exit, flagged, Cut},
 		"HTTP/2 is cut":                     {kept(http2, "700ms", forever), exit, flagged, Cut},
 		"requests meet a closing socket":    {func(p *fakePod) { p.writeBlindly(6, 50) }, drain, lost, Reset},
@@ -155,7 +160,9 @@ func (p *fakePod) writeBlindly(clients int, rate float64) {
 			response, err := http.ReadResponse(answers, nil)
 			if failed = err != nil || response.Close; err != nil {
 				p.failed.Add(1)
+				return
 			}
+			response.Body.Close()
 		})
 		time.Sleep(time.Duration(float64(time.Second) / rate / float64(clients)))
 	}
@@ -181,7 +188,7 @@ func (p *fakePod) giveUp(until time.Duration) {
 		_ = connection.(*net.TCPConn).SetLinger(linger)
 		fmt.Fprint(connection, request)
 		time.Sleep(100 * time.Millisecond)
-		_, _ = http.ReadResponse(bufio.NewReader(connection), nil)
+		_, _ = connection.Read(make([]byte, 1000)) // The answer is one short segment.
 		fmt.Fprint(connection, strings.Replace(request, "/", "/?1s", 1))
 		time.Sleep(100 * time.Millisecond)
 	})

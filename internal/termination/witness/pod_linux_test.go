@@ -224,13 +224,17 @@ func (p *fakePod) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // exit closes the app's sockets with no goodbye, as the kernel does when a process ends.
 func (p *fakePod) exit() {
+	p.dropConnections()
+	p.app.Close()
+}
+
+func (p *fakePod) dropConnections() {
 	for connection := range p.sockets.Range {
 		if secured, ok := connection.(*tls.Conn); ok {
 			connection = secured.NetConn()
 		}
 		connection.(net.Conn).Close()
 	}
-	p.app.Close()
 }
 
 // repeat makes a call at a rate, until a time after the termination began.

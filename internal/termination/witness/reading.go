@@ -109,6 +109,8 @@ const (
 	// gapsOfSilence is how many of the usual gaps between requests must pass before the traffic counts as stopped.
 	gapsOfSilence = 4
 	longestGap    = time.Second
+	// stopsApart is by how much the kubelet's signals to the witness and to the app may be out of step.
+	stopsApart = 2 * time.Second
 )
 
 // Read judges the final state of a pod. From the spec it reads the grace period, the preStop hooks and the
@@ -162,17 +164,15 @@ func interpret(message protocol.Message, pod *corev1.Pod, witnessEnded time.Time
 		// New connections came to the end, so the few refusals that the probes can account for may have been requests.
 		message.Losses.Refused = &protocol.Loss{First: message.Listened, Last: message.Listened}
 	}
-	reading.Losses = readLosses(message, clamp, message.Done || killedWithApp(pod, witnessEnded))
+	reading.Losses = readLosses(message, &pod.Spec, clamp, message.Done || killedWithApp(pod, witnessEnded))
 	return reading
 }
 
 // killedWithApp says that a witness, which did not leave by itself, lasted as long as the pod's containers.
 // That is what happens at the end of the grace period.
 func killedWithApp(pod *corev1.Pod, witnessEnded time.Time) bool {
-	// The kubelet gives a container two more seconds after its hook, even past the deadline.
-	const apart = 2 * time.Second
 	return !witnessEnded.IsZero() && !slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
-		return status.State.Terminated == nil || status.State.Terminated.FinishedAt.Sub(witnessEnded) > apart
+		return status.State.Terminated == nil || status.State.Terminated.FinishedAt.Sub(witnessEnded) > stopsApart
 	})
 }
 

@@ -91,6 +91,18 @@ func TestReadLosses(t *testing.T) {
 	}
 }
 
+func TestWhatWasDroppedDuringTheHoldIsNoLoss(t *testing.T) {
+	for fields, want := range map[string]Outcome{
+		`"listened":10000,"losses":{"cut":{"n":3,"last":4000},"reset":{}}`: Clean,
+		`"listened":15000,"losses":{"cut":{"n":3,"last":10000}}`:           Lost,
+		`"listened":4000,"losses":{"cut":{"n":3,"last":4000}}`:             Lost,
+	} {
+		if got := Read(endedWith(`{"v":2,"done":true,`+fields+"}", 10*time.Second)).Losses; got.Outcome != want {
+			t.Errorf("%s: got %+v, want %s", fields, got, want)
+		}
+	}
+}
+
 func TestAWitnessThatWasKilledWithTheAppSawTheEnd(t *testing.T) {
 	deadline := time.Now()
 	for appEnded, want := range map[time.Duration]Outcome{-time.Second: Clean, time.Second: Clean, time.Minute: Unknown} {
