@@ -81,8 +81,8 @@ func (l *losses) add(at time.Duration, seen activity) {
 		}
 		count := l.signs[c][sure] + max(max(l.signs[c][unlessProbe]-probed[c], 0)+l.signs[c][unlessScrape]-scraped[c], 0)
 		switch now := seen.signs[c]; {
-		case c == refused: // Health checkers may all come at one moment, so a burst alone proves nothing.
-			if l.refusalTicks > probes+spare && now[unlessProbe] > 0 && (l.found[c] == nil || count > int(l.found[c].Count)) {
+		case c == refused: // Health checkers may all come at one moment, and may retry, so it takes a clear and lasting excess.
+			if l.refusalTicks > probes+2*spare && now[unlessProbe] > 0 && (l.found[c] == nil || count > int(l.found[c].Count)) {
 				l.note(c, at, count)
 			}
 		case now[suspected]+now[unlessProbe]+now[unlessScrape]+now[sure] > 0:

@@ -23,6 +23,7 @@ func TestRefusalsAreToldFromProbesAndHealthChecks(t *testing.T) {
 	}{
 		"only probes":                 {others: every(1, 0)},
 		"a health check each second":  {others: every(20, 1), seen: true},
+		"two health checks a second":  {others: every(10, 1), seen: true},
 		"ten health checkers at once": {others: every(150, 10), seen: true},
 		"five requests a second":      {others: every(4, 1), seen: true, least: 30, most: 50},
 		"a flood":                     {others: every(1, 100), seen: true, least: 19_980, most: 20_000},
