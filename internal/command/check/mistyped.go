@@ -1,14 +1,13 @@
 package check
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -40,7 +39,7 @@ func decidesVerdicts(kind string) bool {
 // ignored like the many kinds that no verdict depends on.
 func refuseMistypedKind(object *manifest.Object) error {
 	// The group of another project's custom resource has a dot, and its kind may be anything.
-	if group := object.GroupVersionKind().Group; strings.Contains(group, ".") && group != shutdownpolicy.Kind.Group {
+	if group := object.GroupVersionKind().Group; strings.Contains(group, ".") && !Resembles(group, shutdownpolicy.Kind.Group) {
 		return nil
 	}
 	for _, known := range append(decisiveKinds(), corev1.SchemeGroupVersion.WithKind("Service")) {
@@ -58,25 +57,30 @@ func refuseMistypedKind(object *manifest.Object) error {
 	return nil
 }
 
-// slips names graceguard's keys that have no effect, because their prefix is misspelt or they stand outside the annotations.
+// slips names graceguard's keys that have no effect: their prefix is misspelt, they stand outside the annotations,
+// or a repeated key has replaced them.
 func slips(object *manifest.Object) (leftOut []manifest.LeftOut) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(object.JSON))
-	for token, err := decoder.ReadToken(); err == nil; token, err = decoder.ReadToken() {
-		if parent, length := decoder.StackIndex(decoder.StackDepth()); parent != '{' || length%2 == 0 {
-			continue // It is no key.
+	root := object.Node.Root()
+	root.Keys(make([]string, 0, usualDepth), func(path []string) {
+		key, advice := path[len(path)-1], ""
+		meant := meantKey(key)
+		if meant == "" {
+			return
 		}
-		key := token.String()
-		if meant := meantKey(key); meant != "" {
-			path := slices.Collect(decoder.StackPointer().Tokens())
-			if advice := adviseOnPlace(object, path, meant); advice != "" {
-				left := object.LeftOut(manifest.Annotation, fmt.Sprintf("%.80q on %s %s has no effect; %s", key, object.Kind, object.Metadata.Name, advice), path...)
-				left.Fails = true
-				leftOut = append(leftOut, left)
-			}
+		if _, lost := root.Deepest(path); len(lost) > 0 {
+			advice = "a key above it is written twice, and only the last counts; join the two"
 		}
-	}
+		if advice = cmp.Or(adviseOnPlace(object, path, meant), advice); advice != "" {
+			left := object.LeftOut(manifest.Annotation, fmt.Sprintf("%.80q on %s %s has no effect; %s", key, object.Kind, object.Metadata.Name, advice), path...)
+			left.Fails = true
+			leftOut = append(leftOut, left)
+		}
+	})
 	return leftOut
 }
+
+// usualDepth is room for the path of nearly any field.
+const usualDepth = 16
 
 func adviseOnPlace(object *manifest.Object, path []string, meant string) string {
 	key, place := path[len(path)-1], strings.Join(path[max(0, len(path)-3):len(path)-1], ".")
@@ -100,6 +104,9 @@ func meantKey(key string) string {
 	const product, mostSlips = "graceguard", 2
 	if !strings.ContainsAny(key, "./") {
 		return ""
+	}
+	if slices.Contains(annotation.Keys, key) {
+		return key
 	}
 	prefix, name, found := strings.Cut(key, "/")
 	if !found {

@@ -24,9 +24,10 @@ func (s *Subject) misplacedFields() (findings []policy.Finding) {
 	if s.Holder.File == nil {
 		return nil
 	}
+	root := s.Holder.Node.Root()
 	// search reads the keys of the mapping at path. The field named own belongs there, and the others do not.
 	search := func(path []string, own string) {
-		node, missing := s.Holder.Node.Deepest(path)
+		node, missing := root.Deepest(path)
 		for i := 0; len(missing) == 0 && i < len(node.Children); i++ {
 			key := node.Children[i].Key
 			if advice := adviseOnKey(key, own); advice != "" {

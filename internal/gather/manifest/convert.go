@@ -22,23 +22,48 @@ var booleans = map[string]bool{
 }
 
 // appendJSON appends what kubectl would send for a value. The outliner must have bounded its aliases.
-func appendJSON(out []byte, node *yaml.Node) (_ []byte, err error) {
+func appendJSON(out []byte, node *yaml.Node) ([]byte, error) {
 	switch node = followAlias(node); node.Kind {
 	case yaml.ScalarNode:
 		return appendScalar(out, node)
-	case yaml.MappingNode:
-		return appendMapping(out, node)
+	case yaml.SequenceNode:
+		return appendEach(out, "[]", node.Content, appendJSON)
 	}
-	out = append(out, '[')
-	for i, item := range node.Content {
+	pairs, err := appendPairs(make([]pair[*yaml.Node], 0, len(node.Content)/2), node)
+	if err != nil {
+		return nil, err
+	}
+	return appendObject(out, pairs, appendJSON)
+}
+
+// appendEach writes a list of items between two brackets.
+func appendEach[T any](out []byte, brackets string, items []T, appendItem func([]byte, T) ([]byte, error)) (_ []byte, err error) {
+	out = append(out, brackets[0])
+	for i, item := range items {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		if out, err = appendJSON(out, item); err != nil {
+		if out, err = appendItem(out, item); err != nil {
 			return nil, err
 		}
 	}
-	return append(out, ']'), nil
+	return append(out, brackets[1]), nil
+}
+
+type pair[T any] struct {
+	key   string
+	value T
+}
+
+// appendObject sorts the keys, so that equal objects have equal JSON. Of equal keys the last wins.
+func appendObject[T any](out []byte, pairs []pair[T], appendValue func([]byte, T) ([]byte, error)) ([]byte, error) {
+	slices.Reverse(pairs)
+	slices.SortStableFunc(pairs, func(a, b pair[T]) int { return strings.Compare(a.key, b.key) })
+	pairs = slices.CompactFunc(pairs, func(a, b pair[T]) bool { return a.key == b.key })
+	return appendEach(out, "{}", pairs, func(out []byte, each pair[T]) ([]byte, error) {
+		out, _ = jsontext.AppendQuote(out, each.key) // The parsers give only valid UTF-8.
+		return appendValue(append(out, ':'), each.value)
+	})
 }
 
 func followAlias(node *yaml.Node) *yaml.Node {
@@ -55,6 +80,9 @@ func appendScalar(out []byte, node *yaml.Node) ([]byte, error) {
 	if node.Tag == "!!str" || node.Tag == "!!timestamp" {
 		return jsontext.AppendQuote(out, node.Value)
 	}
+	if number, err := strconv.ParseInt(node.Value, 0, 64); err == nil && node.Tag == "!!int" {
+		return strconv.AppendInt(out, number, 10), nil
+	}
 	var value any
 	if err := node.Decode(&value); err != nil {
 		return nil, err
@@ -66,34 +94,8 @@ func appendScalar(out []byte, node *yaml.Node) ([]byte, error) {
 	return append(out, encoded...), nil
 }
 
-type pair struct {
-	key   string
-	value *yaml.Node
-}
-
-// appendMapping sorts the keys, so that equal objects have equal JSON. Of equal keys the last wins.
-func appendMapping(out []byte, node *yaml.Node) ([]byte, error) {
-	pairs, err := appendPairs(make([]pair, 0, len(node.Content)/2), node)
-	if err != nil {
-		return nil, err
-	}
-	slices.Reverse(pairs)
-	slices.SortStableFunc(pairs, func(a, b pair) int { return strings.Compare(a.key, b.key) })
-	out = append(out, '{')
-	for i, each := range slices.CompactFunc(pairs, func(a, b pair) bool { return a.key == b.key }) {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out, _ = jsontext.AppendQuote(out, each.key) // The parser accepts only valid UTF-8.
-		if out, err = appendJSON(append(out, ':'), each.value); err != nil {
-			return nil, err
-		}
-	}
-	return append(out, '}'), nil
-}
-
 // appendPairs puts merged entries in the place of their <<. Of a list of merges the first wins, so it goes last.
-func appendPairs(pairs []pair, mapping *yaml.Node) (_ []pair, err error) {
+func appendPairs(pairs []pair[*yaml.Node], mapping *yaml.Node) (_ []pair[*yaml.Node], err error) {
 	if mapping.Kind != yaml.MappingNode {
 		return nil, errors.New("only a mapping, or a list of mappings, can be merged with <<")
 	}
@@ -104,7 +106,7 @@ func appendPairs(pairs []pair, mapping *yaml.Node) (_ []pair, err error) {
 			if err != nil {
 				return nil, err
 			}
-			pairs = append(pairs, pair{name, value})
+			pairs = append(pairs, pair[*yaml.Node]{name, value})
 			continue
 		}
 		merged := entry[1:]

@@ -2,14 +2,12 @@ package manifest
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"iter"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // span is a range of a file's Text.
@@ -119,14 +117,34 @@ func (p *parser) parseJSON(at span) (*Node, []byte) {
 	defer done()
 	text := p.file.Text[at.start:at.end]
 	root, err := jsonOutliner{newDecoder(text), text, at.start}.outline()
-	// Like kubectl, go through generic values: the last of equal keys wins, and 30.0 becomes 30.
-	var value any
-	if err = cmp.Or(err, kjson.Unmarshal(text, &value)); err != nil {
+	var encoded []byte
+	if err == nil {
+		encoded, err = p.file.appendCompact(make([]byte, 0, len(text)), &root)
+	}
+	if err != nil {
 		p.problem(at.start, "invalid JSON: %v", err)
 		return nil, nil
 	}
-	encoded, _ := kjson.Marshal(value) // What was decoded from JSON always encodes.
 	return &root, encoded
+}
+
+// appendCompact appends what kubectl would send for a value of a JSON document.
+func (f *File) appendCompact(out []byte, node *Node) ([]byte, error) {
+	switch written := f.Text[node.Start:node.End]; {
+	case node.Shape == Sequence:
+		return appendEach(out, "[]", node.Children, func(out []byte, item Node) ([]byte, error) { return f.appendCompact(out, &item) })
+	case node.Shape == Mapping:
+		pairs := make([]pair[*Node], len(node.Children))
+		for i := range pairs {
+			pairs[i] = pair[*Node]{node.Children[i].Key, &node.Children[i]}
+		}
+		return appendObject(out, pairs, f.appendCompact)
+	case written[0] == '"' && !bytes.ContainsRune(written, '\\'):
+		return append(out, written...), nil
+	default:
+		// This undoes needless escapes, and turns 30.0 into 30.
+		return jsontext.AppendFormat(out, written, jsontext.CanonicalizeRawFloats(true), jsontext.AllowInvalidUTF8(true))
+	}
 }
 
 type jsonOutliner struct {

@@ -68,9 +68,11 @@ func (o Outline) next(base int32) (node Node, children, rest Outline) {
 
 // unpack fills in a node's children: all the way down if whole is true, and otherwise only along a path.
 func (o Outline) unpack(parent *Node, path []string, whole bool) {
-	if o != "" {
-		parent.Children = make([]Node, 0, 4)
+	count := 0
+	for rest := o; rest != ""; count++ {
+		_, _, rest = rest.next(0)
 	}
+	parent.Children = make([]Node, 0, count)
 	for o != "" {
 		child, children, rest := o.next(parent.Start)
 		parent.Children, o = append(parent.Children, child), rest
