@@ -20,13 +20,15 @@ func tellLeftOut(out io.Writer, leftOut []manifest.LeftOut) {
 	var groups []group
 	names := map[group][]string{}
 	var lines []string
-	for _, left := range leftOut {
+	for i, left := range leftOut {
 		g, name := group{headings[left.Reason], left.Command}, left.File
 		if left.Reason == manifest.NotRendered {
 			name = left.Object
 		}
 		switch {
 		case left.Reason == manifest.Spared: // The report itself says so.
+		// A tie is noted for each workload that it matters to, and one of those tells enough.
+		case left.Reason == manifest.Duplicate && i > 0 && leftOut[i-1].Reason == left.Reason && leftOut[i-1].File == left.File && leftOut[i-1].Object == left.Object:
 		case left.Fails:
 			lines = append(lines, "Not judged: "+left.String())
 		case slices.Contains([]manifest.Reason{manifest.Variable, manifest.Duplicate, manifest.Policy, manifest.Missing}, left.Reason):

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"graceguard.io/graceguard/internal/gather/manifest"
+	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/spec/workload"
 )
 
@@ -40,6 +41,10 @@ func unjudged(object *manifest.Object) []manifest.LeftOut {
 	case hasPods(object):
 		left = object.LeftOut(manifest.UnknownKind, fmt.Sprintf(
 			"%s %s (%s) has a pod template, but graceguard does not know this kind and does not judge it; check --cluster judges its pods",
+			object.Kind, object.Metadata.Name, object.APIVersion))
+	case passesKeysOn(object):
+		left = object.LeftOut(manifest.UnknownKind, fmt.Sprintf(
+			"%s %s (%s) passes graceguard's keys on to objects that are not in the input; check --cluster judges those",
 			object.Kind, object.Metadata.Name, object.APIVersion))
 	default:
 		return nil
@@ -76,6 +81,23 @@ func isFragment(object *manifest.Object) bool {
 	needsLabels := kind.Kind != "" && !kind.Finishes
 	return len(pod.Spec.Containers) == 0 || needsLabels && pod.Metadata.Labels == nil ||
 		slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == "" })
+}
+
+// passesKeysOn is true of an object that has graceguard's keys among the annotations of something that it makes,
+// as an operator's resource may, and of a ConfigMap that has them among a HelmRelease's values.
+func passesKeysOn(object *manifest.Object) (passes bool) {
+	if isContext(object) {
+		return object.Kind == configMapKind.Kind && manifest.HoldsOwnKey(object.Value("data", "values.yaml"))
+	}
+	if manifest.HoldsOwnKey(object.JSON) {
+		object.Node.Root().Keys(nil, func(path []string) {
+			// An admission policy's rule that only validates makes nothing.
+			if n := len(path); n > 2 && path[0] != "metadata" && !slices.Contains(path, "validate") && !slices.Contains(path, "match") {
+				passes = passes || strings.HasPrefix(path[n-1], annotation.Prefix) && strings.HasSuffix(strings.ToLower(path[n-2]), "annotations")
+			}
+		})
+	}
+	return passes
 }
 
 func hasPods(object *manifest.Object) bool {

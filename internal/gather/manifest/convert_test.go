@@ -52,6 +52,14 @@ func TestValuesAreThoseThatKubectlSends(t *testing.T) {
 	}
 }
 
+func TestJSONIsWhatKubectlSends(t *testing.T) {
+	const written = `{"kind": "Pod", "apiVersion": "v1", "b": 1, "a\/b": [30.0, 1e2, 9007199254740993, "\u0026\ud800", null], "b": {}}`
+	const want = `{"a/b":[30,100,9007199254740993,"&` + "\uFFFD" + `",null],"apiVersion":"v1","b":{},"kind":"Pod"}`
+	if got := Parse("f", []byte(written)).Objects[0].JSON; string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func decoded(t *testing.T, encoded []byte) (value any) {
 	decoder := json.NewDecoder(strings.NewReader(string(encoded)))
 	decoder.UseNumber()

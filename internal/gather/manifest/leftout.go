@@ -62,10 +62,11 @@ const (
 	Spared      Reason = "spared"
 )
 
-// ownKey matches one of graceguard's keys that is given a value, as YAML, JSON, a JSON patch and helm --set write that.
+// ownKey matches one of graceguard's keys that is given a value, as YAML, JSON, a JSON patch and helm --set write that,
+// and the kind of a policy, which can opt workloads in as well.
 // It also matches what does not count, with an empty group: a comment, and a mode that opts out.
 var ownKey = regexp.MustCompile(`(?m)(?:^|[ \t])#(?:[^\\\n]|\\[^n])*|graceguard\.io/mode["'\\]*: *["'\\]*disabled|` +
-	`(graceguard(?:\.io/[\w-]+["'\\]* *[:=]|\.io~1|\\+\.io/))`)
+	`(graceguard(?:\.io/[\w-]+["'\\]* *[:=]|\.io~1|\\+\.io/)|^kind: *ShutdownPolicy)`)
 
 // HoldsOwnKey says whether a text that cannot be judged sets one of graceguard's annotations or labels.
 func HoldsOwnKey(text []byte) bool {
@@ -87,15 +88,26 @@ func (p Problem) LeftOut() LeftOut {
 		left.Kinds, left.Fails = p.Object.Kind, HoldsOwnKey(p.Object.JSON)
 	}
 	if left.File, left.Line = p.Place, p.Line; strings.Contains(p.Message, templateMessage) {
-		left.Reason, left.Message = Template, "this is an unrendered template; render it, and pipe the result to graceguard check -"
+		left.Reason, left.Message = Template, renderFirst
 	}
 	return left
 }
+
+const renderFirst = "this is an unrendered template; render it, and pipe the result to graceguard check -"
+
+// templateName matches the names that other tools than Helm give to their templates of YAML.
+var templateName = regexp.MustCompile(`\.ya?ml\.(j2|jinja2?|tpl|tmpl|gotmpl|tftpl|template|erb|envsubst)$`)
 
 // usable returns the objects of a file that was only found in a folder, and what it leaves out.
 func (f *File) usable() (objects []*Object, leftOut []LeftOut) {
 	if left, ofChart := f.partOfChart(); ofChart {
 		return nil, []LeftOut{left}
+	}
+	if templateName.MatchString(f.Name) {
+		if !HoldsOwnKey(f.Text) {
+			return nil, nil
+		}
+		return nil, []LeftOut{{File: f.Name, Reason: Template, Message: renderFirst, Fails: true}}
 	}
 	if len(f.Objects) == 0 && (len(f.Problems) == 0 || f.Raw != nil && !f.resemblesManifest()) {
 		if len(f.Problems)+len(f.strays) == 0 {
@@ -120,15 +132,18 @@ func (f *File) usable() (objects []*Object, leftOut []LeftOut) {
 	return slices.DeleteFunc(slices.Clone(f.Objects), func(object *Object) bool { return object.broken }), leftOut
 }
 
-var looseTypeKey = regexp.MustCompile(`(?im)^[\s-]*"?apiVersion"?\s*:`)
+var (
+	looseTypeKey   = regexp.MustCompile(`(?im)^[\s-]*"?apiVersion"?\s*:`)
+	annotationsKey = regexp.MustCompile(`[aA]nnotations"?:`)
+)
 
 // withoutObjects describes a file that is no manifest, although it may have been meant to opt a workload in.
 func (f *File) withoutObjects() LeftOut {
 	left := LeftOut{File: f.Name, Reason: NotManifest, Message: "this file holds no Kubernetes object"}
 	switch {
 	case !HoldsOwnKey(f.Text):
-	case strings.Contains(f.Name, "values"):
-		left.Reason, left.Fails, left.Message = Template, true, "these values are for a Helm chart"
+	case strings.Contains(f.Name, "values"), annotationsKey.Match(f.Text) && !looseTypeKey.Match(f.Text):
+		left.Reason, left.Fails, left.Message = Template, true, "these seem to be values for a Helm chart"
 		left.Command = "helm template CHART --values " + Quote(f.Name) + " | graceguard check -"
 	case looseTypeKey.Match(f.Text):
 		left.Reason, left.Fails = Broken, true
@@ -140,6 +155,8 @@ func (f *File) withoutObjects() LeftOut {
 // kindLine also matches a comment, with an empty kind, so that a kind in it does not count.
 var kindLine = regexp.MustCompile(`(?m)(?:^|[ \t])#.*|(^)?\bkind["']?\s*:\s*["']?(\w+)`)
 
+var containersKey = regexp.MustCompile(`(?m)^ +containers: *\r?$`)
+
 // kindsIn lists the kinds that a text names at its top level or, if there is none, anywhere.
 func kindsIn(text []byte) string {
 	var top, nested []string
@@ -149,6 +166,9 @@ func kindsIn(text []byte) string {
 		} else if match[2] != nil {
 			nested = append(nested, string(match[2]))
 		}
+	}
+	if top == nil && containersKey.Match(text) {
+		top = []string{"Pod"} // Its own kind is lost, but it has pods.
 	}
 	return cmp.Or(strings.Join(top, " "), strings.Join(nested, " "))
 }

@@ -24,7 +24,9 @@ func (in *Input) buildRoots(pending []*kustomization) error {
 		}
 		for _, root := range roots {
 			done := root.family()
-			if err := in.addBuilt(root, false); err != nil {
+			if root.component && len(root.resources)+len(root.bases) == 0 {
+				_ = in.addUnbuilt(root, nil) // It has nothing to patch.
+			} else if err := in.addBuilt(root, false); err != nil {
 				problems, done = append(problems, in.addUnbuilt(root, err)), []*kustomization{root}
 			}
 			for _, k := range done {
@@ -86,7 +88,9 @@ func (in *Input) addUnbuilt(root *kustomization, cause error) error {
 	}
 	// A component patches the objects of the kustomization that includes it, so it seldom builds alone.
 	if root.component {
-		in.LeftOut = append(in.LeftOut, LeftOut{File: root.name, Reason: Patch, Message: "no kustomization that was built includes this component"})
+		// Flux and Argo CD can include it themselves.
+		optsIn := HoldsOwnKey(encode(root.spec)) || slices.ContainsFunc(root.patches, func(path string) bool { return HoldsOwnKey(in.library.file(path).Text) })
+		in.LeftOut = append(in.LeftOut, LeftOut{File: root.name, Reason: Patch, Message: "no kustomization that was built includes this component", Fails: optsIn})
 		return nil
 	}
 	scope.Doubt = "does not build"

@@ -124,7 +124,8 @@ func (w *walker) walkFolder(folder string) {
 
 func mayHoldObjects(path string) bool {
 	extension := strings.ToLower(filepath.Ext(path))
-	return isKustomization(path) || slices.Contains([]string{".yaml", ".yml", ".json"}, extension) || extension == helpersExtension && chartOf(path) != ""
+	return isKustomization(path) || slices.Contains([]string{".yaml", ".yml", ".json"}, extension) ||
+		templateName.MatchString(path) || extension == helpersExtension && chartOf(path) != ""
 }
 
 // gitIgnores is false without Git or outside a repository. The setting keeps a repository's config from running a program.
