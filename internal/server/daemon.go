@@ -52,15 +52,22 @@ func NewLogger() (logr.Logger, error) {
 // would be used up by a few hundred calls.
 const leastGarbage = 16 << 20
 
+// NoBudget lets the heap grow by the same percentage at any size.
+const NoBudget = 1 << 40
+
 // CollectAt sets GOGC for a large heap, unless the environment does. It sets it again after each collection.
-func CollectAt(percent int) {
+// A heap that would outgrow the budget, in bytes, is collected sooner. Unlike under GOMEMLIMIT, one that needs
+// more than the budget can still grow by a tenth, so it is never collected without a pause.
+func CollectAt(percent, budget int) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(max(percent, int(100*leastGarbage/max(live[0].Value.Uint64(), leastGarbage/4))))
-	runtime.AddCleanup(new(*int), CollectAt, percent)
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := max(int(sample[0].Value.Uint64()), leastGarbage/4)
+	garbage := min(live*percent/100, max(budget-live, live/10))
+	debug.SetGCPercent(100 * max(garbage, leastGarbage) / live)
+	runtime.AddCleanup(new(*int), func(percent int) { CollectAt(percent, budget) }, percent)
 }
 
 // NewManager returns a manager with the given options that also serves /healthz and /metrics.

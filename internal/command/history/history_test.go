@@ -15,8 +15,8 @@ import (
 
 var morning = time.Date(2026, time.March, 3, 8, 0, 0, 0, time.Local)
 
-func stored(revision string, hoursAgo time.Duration, r v1alpha1.Rollout) v1alpha1.Rollout {
-	start := morning.Add(-hoursAgo * time.Hour)
+func stored(revision string, hoursAgo int, r v1alpha1.Rollout) v1alpha1.Rollout {
+	start := morning.Add(-time.Duration(hoursAgo) * time.Hour)
 	r.Revision, r.Start, r.End, r.Pods = revision, metav1.NewTime(start), metav1.NewTime(start.Add(2*time.Minute)), 3
 	for i := range r.Timelines {
 		r.Timelines[i].Start = r.Start

@@ -67,8 +67,8 @@ func seen(kind witness.Kind, seconds float64) witness.Reading {
 	return witness.Reading{Kind: kind, Delay: time.Duration(seconds * float64(time.Second)), Rate: 10}
 }
 
-func withThin(reading witness.Reading, seconds time.Duration) witness.Reading {
-	reading.Thin = seconds * time.Second
+func withThin(reading witness.Reading, seconds int) witness.Reading {
+	reading.Thin = time.Duration(seconds) * time.Second
 	return reading
 }
 

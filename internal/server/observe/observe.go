@@ -29,8 +29,10 @@ import (
 
 const (
 	writeQPS, writeBurst = 100, 200
-	gcPercent            = 25
+	gcPercent            = 40
 	lastFlushTimeout     = 15 * time.Second
+	// heapBudget keeps the process under 400 MiB at 150,000 pods, when a scrape meets a survey.
+	heapBudget = 280 << 20
 )
 
 // Options are the settings that only observe has.
@@ -64,7 +66,7 @@ type observer struct {
 // Run observes until ctx ends. It outlasts an API server or a CRD that is missing, at its start or later.
 func Run(ctx context.Context, options server.Options, own Options) error {
 	// The heap is nearly all cache and the process is mostly idle, so frequent collections are cheap.
-	server.CollectAt(gcPercent)
+	server.CollectAt(gcPercent, heapBudget)
 	o, err := newObserver(options, own)
 	if err != nil {
 		return err

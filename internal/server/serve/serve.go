@@ -23,7 +23,7 @@ const gcPercent = 80
 
 // Run serves until ctx ends. With no certDir the webhook makes its own certificate.
 func Run(ctx context.Context, options server.Options, address, certDir string) error {
-	server.CollectAt(gcPercent)
+	server.CollectAt(gcPercent, server.NoBudget)
 	listen, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return fmt.Errorf("--address: %w", err)
