@@ -73,7 +73,7 @@ func BenchmarkChurn(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-// churn is a fleet in which every Deployment is rolling out from its first ReplicaSet to its second.
+// churn is a fleet whose pods are replaced by their own ReplicaSets, as when nodes are drained.
 type churn struct {
 	fleet
 	pods, profiles changes
@@ -84,9 +84,8 @@ func (c churn) replace(deployment int) {
 	const grace, lived = 53, 48 * time.Second
 	old := c.pod(deployment * perDeployment).(*corev1.Pod)
 	old.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Pod"))
-	next, set := old.DeepCopy(), c.replicaSet(deployment*perDeployment+1)
-	next.ObjectMeta = fleetMeta(set.Name+"-x2k80", set, "ReplicaSet")
-	next.Labels, next.Annotations = old.Labels, old.Annotations
+	next := old.DeepCopy()
+	next.Name, next.UID = old.Name+"b", old.UID[1:]+"b"
 	c.pods.send(watch.Added, next)
 
 	old.DeletionTimestamp, old.DeletionGracePeriodSeconds = new(metav1.NewTime(time.Now().Add(grace*time.Second))), new(int64(grace))
@@ -115,7 +114,7 @@ func (c churn) handlers() *http.ServeMux {
 		object.SetAnnotations(map[string]string{"deployment.kubernetes.io/revision": revision})
 		return object
 	}
-	get(apps+"deployments/", "app-%d", func(i int) client.Object { return revised(c.deployment(i), "Deployment", "11") })
+	get(apps+"deployments/", "app-%d", func(i int) client.Object { return revised(c.deployment(i), "Deployment", "10") })
 	get(apps+"replicasets/", "app-%d", func(i int) client.Object { return revised(c.replicaSet(i*perDeployment), "ReplicaSet", "10") })
 	get(profiles, "deployment-app-%d", c.profile)
 	mux.HandleFunc("PUT "+profiles+"{name}/status", func(w http.ResponseWriter, r *http.Request) {

@@ -87,8 +87,8 @@ func Faults(r *v1alpha1.Rollout) (faults []Fault) {
 	for _, fault := range []Fault{
 		{Cause: "refused", What: "refused after the app stopped listening", Cure: holdCure(r)},
 		{Cause: "cut", What: "cut while unanswered", Cure: drainCure},
-		{Cause: "reset", What: "reset on a kept-alive connection", Cure: "Make the app answer with `Connection: close` for 2s before it closes its connections. " +
-			"docs/runtimes.md#kept-alive-connections has a recipe for each runtime."},
+		{Cause: "reset", What: "reset on a kept-alive connection", Cure: "From the signal on, make the app answer with `Connection: close`, " +
+			"and close the server 2s after the last answer that lacked it. docs/runtimes.md#kept-alive-connections has a recipe for each runtime."},
 	} {
 		lost, seen := r.Causes[fault.Cause]
 		if lost > 0 {

@@ -32,7 +32,7 @@ const (
 	gcPercent            = 40
 	lastFlushTimeout     = 15 * time.Second
 	// heapBudget keeps the process under 400 MiB at 150,000 pods, when a scrape meets a survey.
-	heapBudget = 280 << 20
+	heapBudget = 270 << 20
 )
 
 // Options are the settings that only observe has.

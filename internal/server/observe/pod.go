@@ -20,9 +20,10 @@ import (
 type pod struct {
 	Namespace, Name, ResourceVersion string
 	UID                              types.UID
-	CreationTimestamp                metav1.Time
-	DeletionTimestamp                *metav1.Time
-	DeletionGracePeriodSeconds       *int64
+	// created is in Unix seconds.
+	created                    int64
+	DeletionTimestamp          *metav1.Time
+	DeletionGracePeriodSeconds *int64
 
 	shape                                        shape
 	scheduled, running, ready, stopped, repaired bool
@@ -38,7 +39,7 @@ type shape = unique.Handle[string]
 func compact(full *corev1.Pod) *pod {
 	p := &pod{
 		Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion,
-		CreationTimestamp: full.CreationTimestamp, DeletionTimestamp: full.DeletionTimestamp,
+		created: full.CreationTimestamp.Unix(), DeletionTimestamp: full.DeletionTimestamp,
 		DeletionGracePeriodSeconds: full.DeletionGracePeriodSeconds,
 
 		shape: shapeOf(full), scheduled: full.Spec.NodeName != "", running: full.Status.Phase == corev1.PodRunning,
@@ -91,7 +92,7 @@ func (p *pod) expand() *corev1.Pod {
 func (p *pod) meta() metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: p.Namespace, Name: p.Name, UID: p.UID, ResourceVersion: p.ResourceVersion,
-		CreationTimestamp: p.CreationTimestamp, DeletionTimestamp: p.DeletionTimestamp, DeletionGracePeriodSeconds: p.DeletionGracePeriodSeconds,
+		DeletionTimestamp: p.DeletionTimestamp, DeletionGracePeriodSeconds: p.DeletionGracePeriodSeconds,
 	}
 }
 

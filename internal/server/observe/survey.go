@@ -31,7 +31,7 @@ type running struct {
 	anyReady, audited, repaired, countsLosses bool
 	// declared holds the drains that the newest pod declares.
 	declared declaredDrains
-	newest   time.Time
+	newest   int64
 	// outdated says that the declared drains have changed since the profile's verdict was written.
 	outdated bool
 	// measurable are the pods that could have a witness, and notMeasured is why they do not, if there is a reason.
@@ -109,9 +109,9 @@ func (s *survey) add(p *pod, j *judgement) {
 		workload.measurable = append(workload.measurable, p)
 	}
 	// Ties go to the longer drain, so that the order of the cache does not matter.
-	if created := p.CreationTimestamp.Time; created.After(workload.newest) || created.Equal(workload.newest) && highest(j.declared) > highest(workload.declared) {
-		workload.newest, workload.declared, workload.audited, workload.repaired = created, j.declared, j.audited, p.repaired
-	} else if created.Equal(workload.newest) {
+	if p.created > workload.newest || p.created == workload.newest && highest(j.declared) > highest(workload.declared) {
+		workload.newest, workload.declared, workload.audited, workload.repaired = p.created, j.declared, j.audited, p.repaired
+	} else if p.created == workload.newest {
 		workload.repaired = workload.repaired || p.repaired
 	}
 }

@@ -37,6 +37,7 @@ type tracker struct {
 type ending struct {
 	sample
 	trace  termination.Trace
+	last   *pod
 	events []corev1.Event
 	// heard is when the latest event came.
 	heard time.Time
@@ -122,7 +123,10 @@ func (t *tracker) see(p *pod, j *judgement, last bool, latest *survey) {
 			e.toPlace = new(p.template().ObjectMeta)
 		}
 	}
-	e.trace.See(p.expand())
+	// The spec is most of a pod, and is not needed again before the end.
+	full := p.expand()
+	e.trace.See(full)
+	full.Spec, e.last = corev1.PodSpec{}, p
 	if p.witness != nil {
 		e.reading = p.witness.reading
 	}
@@ -174,6 +178,7 @@ func (t *tracker) take(now time.Time) (samples []sample) {
 		if mayWait && e.toPlace != nil || moreMayCome && e.heard.IsZero() || now.Sub(e.seen) < settle || now.Sub(e.heard) < settle {
 			return false
 		}
+		e.trace.See(e.last.expand())
 		e.Pod = e.trace.Classify(e.timelines, e.events)
 		if moreMayCome && slices.ContainsFunc(e.Containers, mayHideFailedHook) {
 			return false

@@ -83,7 +83,7 @@ func (o *observer) witnessWorkload(ctx context.Context, about subject, pods []*p
 	a := &o.attacher
 	// The newest pods go first, because a ReplicaSet that scales down removes those first.
 	slices.SortFunc(pods, func(p, q *pod) int {
-		return cmp.Or(q.CreationTimestamp.Compare(p.CreationTimestamp.Time), strings.Compare(p.Name, q.Name))
+		return cmp.Or(cmp.Compare(q.created, p.created), strings.Compare(p.Name, q.Name))
 	})
 	for _, p := range pods {
 		if p.witness != nil {
