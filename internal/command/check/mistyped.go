@@ -92,11 +92,19 @@ func adviseOnPlace(object *manifest.Object, path []string, meant string) string 
 		return "write " + meant + " as an annotation, not as a label"
 	case place != "metadata.annotations" && !isModeLabel:
 		return "put it in metadata.annotations, and check the indentation"
+	case !isModeLabel && meant == annotation.Mode && lacksModeLabel(object):
+		return "write " + meant + " as a label, since that is where a Namespace has its mode"
 	// The rule bad-value reports a slip in an annotation's name.
 	case !strings.HasPrefix(key, annotation.Prefix), isModeLabel && key != meant:
 		return "write " + meant
 	}
 	return ""
+}
+
+// lacksModeLabel is true of a Namespace that asks for a mode by an annotation alone, and not by kustomize's commonAnnotations.
+func lacksModeLabel(object *manifest.Object) bool {
+	asked := object.Source().Metadata.Annotations[annotation.Mode]
+	return isNamespace(object) && asked != "" && asked != string(annotation.Disabled) && object.Metadata.Labels[annotation.Mode] == ""
 }
 
 // meantKey is the one of graceguard's keys that a key resembles in both its prefix and its name, or "".

@@ -56,7 +56,7 @@ func JoinInput(input *manifest.Input, options Options) (*Joined, error) {
 func (all *Joined) addScope(scope *manifest.Scope, options Options) error {
 	options.Namespace = cmp.Or(scope.Namespace, options.Namespace)
 	objects := slices.DeleteFunc(slices.Clone(scope.Objects), func(object *manifest.Object) bool {
-		fragment := object.File.Unlisted && isFragment(object)
+		fragment := isFragment(object)
 		if fragment {
 			all.LeftOut = append(all.LeftOut, object.LeftOut(manifest.Patch, "this is only a part of a workload, and no kustomization lists it as a patch"))
 		}

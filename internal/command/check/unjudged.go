@@ -63,10 +63,11 @@ func (s *Subject) unjudged() []manifest.LeftOut {
 	return []manifest.LeftOut{left}
 }
 
-// isFragment is true of a workload that lacks so much that it can only be a patch.
+// isFragment is true of a workload that lacks so much that it can only be a patch. Away from any kustomization,
+// as a file for kubectl patch is, it has to lack more.
 func isFragment(object *manifest.Object) bool {
 	kind, _ := workload.Lookup(object.APIVersion, object.Kind)
-	if !isWorkload(object) || object.Value("spec", "selector") != nil || object.Value("spec", "workloadRef") != nil {
+	if !object.File.Optional || !isWorkload(object) || object.Value("spec", "selector") != nil || object.Value("spec", "workloadRef") != nil {
 		return false
 	}
 	var pod struct {
@@ -79,6 +80,9 @@ func isFragment(object *manifest.Object) bool {
 		return false
 	}
 	needsLabels := kind.Kind != "" && !kind.Finishes
+	if !object.File.Unlisted {
+		return needsLabels && len(pod.Spec.Containers) == 0 && pod.Metadata.Labels == nil && !manifest.HoldsOwnKey(object.JSON)
+	}
 	return len(pod.Spec.Containers) == 0 || needsLabels && pod.Metadata.Labels == nil ||
 		slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == "" })
 }

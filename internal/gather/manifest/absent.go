@@ -88,12 +88,14 @@ func (b *buildFiles) applicable(k *kustomization, patches []types.Patch) (kept [
 			if patch.Patch = string(b.withoutAbsent(k.name, []byte(patch.Patch))); patch.Patch == "" {
 				continue
 			}
-		} else if patch.Target != nil && b.incomplete {
-			name, text := k.name, []byte(patch.Patch)
-			if patch.Path != "" {
-				file := b.file(k.resolve(patch.Path))
-				name, text = file.Name, file.Text
-			}
+		}
+		name, text := k.name, []byte(patch.Patch)
+		if patch.Path != "" {
+			file := b.file(k.resolve(patch.Path))
+			name, text = file.Name, file.Text
+		}
+		// A base's or a component's patch may well find nothing in one overlay, but an overlay's own has a slip in the name.
+		if patch.Target != nil && (b.incomplete || k == b.root && patch.Target.Name != "" && HoldsOwnKey(text)) {
 			mark := markPrefix + "probe-" + strconv.Itoa(len(b.unmatched))
 			b.unmatched[mark] = b.unapplied(name, patch.Target.Kind+" "+patch.Target.Name, text)
 			probe := fmt.Sprintf("{apiVersion: v1, kind: Probe, metadata: {name: probe, annotations: {%s: probe}}}", mark)

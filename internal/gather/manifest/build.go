@@ -35,6 +35,7 @@ const definitionKind = "CustomResourceDefinition"
 type buildFiles struct {
 	filesys.FileSystem
 	*library
+	root *kustomization
 	// order lists the real paths of the resource files, and then of the patch files in the order in which they apply.
 	order     []string
 	resources int
@@ -53,7 +54,8 @@ type buildFiles struct {
 // build runs kustomize in this process. It also returns the built objects that cannot be read.
 func (l *library) build(root *kustomization) (objects []*Object, leftOut []LeftOut, err error) {
 	files := &buildFiles{
-		FileSystem: filesys.MakeFsOnDisk(), library: l, absent: map[string]bool{}, command: pipeToCheck(kustomizeBuild, filepath.Dir(root.name)),
+		FileSystem: filesys.MakeFsOnDisk(), library: l, root: root, absent: map[string]bool{},
+		command: pipeToCheck(kustomizeBuild, filepath.Dir(root.name)),
 	}
 	var patches []string
 	for _, member := range root.family() {

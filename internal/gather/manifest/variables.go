@@ -32,7 +32,7 @@ var (
 // substitute notes a field's variables, and gives its text with their defaults.
 func (o *Object) substitute(written string, path []string) (filled string, known bool) {
 	filled = withDefault.ReplaceAllString(written, "$1")
-	known = !strings.Contains(filled, "${")
+	known = !strings.Contains(filled, "$")
 	if !slices.ContainsFunc(o.Substitutions, func(s Substitution) bool { return slices.Equal(s.Path, path) }) {
 		o.Substitutions = append(o.Substitutions, Substitution{slices.Clone(path), written, known})
 	}
@@ -78,11 +78,12 @@ func (o *Object) ownValue(written string, path []string) (filled string, keep bo
 }
 
 // fillNumber replaces a variable that stands where a value is no string: with its default, or else with null.
+// The API server would refuse the text, so the $NAME and $(NAME) of other tools count too.
 // It returns false if the field at the path holds no variable.
 func (o *Object) fillNumber(path []string) bool {
 	at, found := locate(o.decodable(), path)
 	written := text(o.decodable()[at.start:at.end])
-	if o.File == nil || !found || !strings.Contains(written, "${") {
+	if o.File == nil || !found || !strings.Contains(written, "$") {
 		return false
 	}
 	value := jsontext.Value("null")
