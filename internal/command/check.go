@@ -135,21 +135,11 @@ func (c *checkCommand) report(cmd *cobra.Command, args []string) (check.Report, 
 		return check.Report{LeftOut: leftOut}, err
 	}
 	report := check.Judge(subjects)
-	report.LeftOut, report.LeftBehind = leftOut, check.FindLeftBehind(subjects, connectionFlags(cmd))
+	report.LeftOut, report.LeftBehind = leftOut, check.FindLeftBehind(subjects, quotedFlags(cmd, "kubeconfig", "context"))
 	if c.baselineIn != "" {
 		report.Accept(baseline)
 	}
 	return report, nil
-}
-
-// connectionFlags repeats the flags that chose the cluster, for a command that the user is told to run.
-func connectionFlags(cmd *cobra.Command) (flags string) {
-	for _, name := range []string{"kubeconfig", "context"} {
-		if flag := cmd.Flag(name); flag.Changed {
-			flags += " --" + name + " " + manifest.Quote(flag.Value.String())
-		}
-	}
-	return flags
 }
 
 func (c *checkCommand) readCluster(ctx context.Context, names []string, options check.Options) (subjects []*check.Subject, leftOut []manifest.LeftOut, err error) {

@@ -107,7 +107,7 @@ func (c cluster) leftBehind() {
 	c.runPod("api-0-old", "namespace: shop, labels: {graceguard.io/retiring: "+uid+"}", true)
 	const named = "left Pod shop/api-0-old behind: .* graceguard restart -n shop deployment/api"
 	c.says("-n shop", named+"\n")
-	c.says("-n shop deployment/api --kubeconfig "+c.Kubeconfig, named+" --kubeconfig /")
+	c.says("-n shop deployment/api --kubeconfig "+c.Kubeconfig, named+" --kubeconfig=/")
 	c.says("-n shop statefulset/cache", "!behind")
 	c.kubectl("", "label", "pod", "api-0-old", "-n", "shop", "--overwrite", "graceguard.io/retiring=gone")
 	c.says("-n shop -o json", `"command": "kubectl delete pod -n shop api-0-old"`)

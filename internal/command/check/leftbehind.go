@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"graceguard.io/graceguard/internal/gather/manifest"
 	"graceguard.io/graceguard/internal/spec/annotation"
@@ -19,7 +20,7 @@ type LeftBehind struct {
 }
 
 // FindLeftBehind names such pods among the subjects of a cluster. The flags say how to reach that cluster.
-func FindLeftBehind(subjects []*Subject, flags string) (pods []LeftBehind) {
+func FindLeftBehind(subjects []*Subject, flags []string) (pods []LeftBehind) {
 	for _, s := range subjects {
 		uid := s.meta.Labels[retiringLabel]
 		if uid == "" || !s.isRunning() {
@@ -34,7 +35,7 @@ func FindLeftBehind(subjects []*Subject, flags string) (pods []LeftBehind) {
 			command = "graceguard restart -n " + manifest.Quote(s.id.namespace) + " deployment/" + manifest.Quote(subjects[i].id.name)
 		}
 		if wanted {
-			pods = append(pods, LeftBehind{s.identity(), command + flags})
+			pods = append(pods, LeftBehind{s.identity(), strings.Join(append([]string{command}, flags...), " ")})
 		}
 	}
 	return pods

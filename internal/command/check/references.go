@@ -51,7 +51,7 @@ func hookConfigMaps(pod *corev1.PodTemplateSpec) (names []string) {
 	}
 	mounted := map[string]bool{}
 	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-		if c.Lifecycle != nil && c.Lifecycle.PreStop != nil && c.Lifecycle.PreStop.Exec != nil {
+		if hasExecHook(c) {
 			for _, mount := range c.VolumeMounts {
 				mounted[mount.Name] = true
 			}

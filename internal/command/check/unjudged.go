@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -104,31 +105,12 @@ func passesKeysOn(object *manifest.Object) (passes bool) {
 	return passes
 }
 
-func hasPods(object *manifest.Object) bool {
-	if !bytes.Contains(object.JSON, []byte(`"containers":[`)) {
-		return false
+// podsPath goes by the key above a pod spec, so that a policy's pattern for containers does not count.
+var podsPath = regexp.MustCompile(`(?i)^spec/((.*/)?([^/]*template|pod)[^/]*/(spec/)?)?containers/0/[^/]*$`)
+
+func hasPods(object *manifest.Object) (found bool) {
+	if bytes.Contains(object.JSON, []byte(`"containers":[`)) {
+		object.Node.Root().Keys(nil, func(path []string) { found = found || podsPath.MatchString(strings.Join(path, "/")) })
 	}
-	spec := object.Node.Root().Child("spec")
-	return spec != nil && (listsContainers(spec) || hasPodTemplate(spec, maxTemplateDepth))
-}
-
-// maxTemplateDepth is how far below an object's spec a pod template is looked for.
-const maxTemplateDepth = 6
-
-// hasPodTemplate goes by the key above a pod spec, so that a policy's pattern for containers does not count.
-func hasPodTemplate(node *manifest.Node, depth int) bool {
-	return depth > 0 && slices.ContainsFunc(node.Children, func(child manifest.Node) bool {
-		key, spec := strings.ToLower(child.Key), child.Child("spec")
-		if strings.Contains(key, "template") || strings.HasPrefix(key, "pod") {
-			if listsContainers(&child) || spec != nil && listsContainers(spec) {
-				return true
-			}
-		}
-		return hasPodTemplate(&child, depth-1)
-	})
-}
-
-func listsContainers(spec *manifest.Node) bool {
-	containers := spec.Child("containers")
-	return containers != nil && containers.Shape == manifest.Sequence && len(containers.Children) > 0
+	return found
 }

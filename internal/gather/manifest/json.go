@@ -39,12 +39,10 @@ func entries(value []byte) iter.Seq2[string, span] {
 	}
 }
 
-// member is the value of a key in a JSON object, or nil.
-func member(object []byte, key string) jsontext.Value {
-	for name, at := range entries(object) {
-		if name == key {
-			return object[at.start:at.end]
-		}
+// member is the value at a path of keys and indexes in valid JSON, or nil.
+func member(value []byte, path ...string) jsontext.Value {
+	if at, found := locate(value, path); found {
+		return value[at.start:at.end]
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 )
@@ -38,39 +39,27 @@ func (o *Object) translate(path []string, layer *Object) (translated []string, d
 	translated = slices.Clone(path)
 	built, written := o.JSON, layer.JSON
 	for depth = range path {
-		index, err := strconv.Atoi(path[depth])
-		if err != nil || len(written) == 0 || written[0] != '[' {
-			built, written = member(built, path[depth]), member(written, path[depth])
-		} else {
-			builtItems, writtenItems := items(built), items(written)
-			if built = nil; index >= 0 && index < len(builtItems) {
-				built = builtItems[index]
-			}
-			if name := text(member(built, "name")); name != "" {
-				index = slices.IndexFunc(writtenItems, func(item []byte) bool { return text(member(item, "name")) == name })
-			}
-			if written, translated[depth] = nil, strconv.Itoa(index); index >= 0 && index < len(writtenItems) {
-				written = writtenItems[index]
-			}
+		built = member(built, path[depth])
+		if name := text(member(built, "name")); name != "" && bytes.HasPrefix(written, []byte("[")) {
+			translated[depth] = strconv.Itoa(indexByName(written, name))
 		}
-		if written == nil {
+		if written = member(written, translated[depth]); written == nil {
 			return translated, depth
 		}
 	}
 	return translated, len(path)
 }
 
-func items(list []byte) (all [][]byte) {
+func indexByName(list []byte, name string) int {
+	index := 0
 	for _, at := range entries(list) {
-		all = append(all, list[at.start:at.end])
+		if text(member(list[at.start:at.end], "name")) == name {
+			return index
+		}
+		index++
 	}
-	return all
+	return -1
 }
 
 // Value is the JSON at a path of keys and indexes, or nil if there is none.
-func (o *Object) Value(path ...string) []byte {
-	if at, found := locate(o.JSON, path); found {
-		return o.JSON[at.start:at.end]
-	}
-	return nil
-}
+func (o *Object) Value(path ...string) []byte { return member(o.JSON, path...) }

@@ -61,7 +61,7 @@ func Read(paths []string, stdin io.Reader, exclude ...string) (*Input, error) {
 	files := make([]*File, len(walked.files))
 	Parallel(len(files), func(i int) {
 		if entry := walked.files[i]; entry.resolved == StdinName {
-			raw, err := readAll(stdin, 0)
+			raw, err := readAll(stdin)
 			files[i] = parseFound(entry, raw, err)
 		} else if _, err := os.Stat(entry.name); err != nil || !isKustomization(entry.name) || isOfFlux(entry.name) {
 			raw, err := readFile(entry.name)
@@ -136,15 +136,6 @@ func (in *Input) addFile(scope *Scope, file *File) {
 	scope.Objects, in.LeftOut = append(scope.Objects, objects...), append(in.LeftOut, leftOut...)
 }
 
-// Objects lists the objects of all scopes, in order.
-func (in *Input) Objects() []*Object {
-	var objects []*Object
-	for _, scope := range in.Scopes {
-		objects = append(objects, scope.Objects...)
-	}
-	return objects
-}
-
 // FreeText drops the text of the files, which is needed to edit them and not to report on them.
 func (in *Input) FreeText() {
 	for _, file := range in.Files {
@@ -203,22 +194,12 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return readAll(file, info.Size())
+	return readAll(file)
 }
 
-// readAll reads one byte past the limit at most, so that Parse can refuse the input. The size is 0 if it is unknown.
-func readAll(reader io.Reader, size int64) ([]byte, error) {
-	reader = io.LimitReader(reader, maxFileBytes+1)
-	if size == 0 {
-		return io.ReadAll(reader)
-	}
-	buffer := bytes.NewBuffer(make([]byte, 0, min(size, maxFileBytes)+2*bytes.MinRead))
-	_, err := buffer.ReadFrom(reader)
-	return buffer.Bytes(), err
+// readAll reads one byte past the limit at most, so that Parse can refuse the input.
+func readAll(reader io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(reader, maxFileBytes+1))
 }
 
 func withoutPath(err error) error {

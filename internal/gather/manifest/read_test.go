@@ -202,7 +202,7 @@ func TestABuildFetchesNothing(t *testing.T) {
 			"patched/kustomization.yaml": "resources: [p.yaml]\npatches: [{target: {name: p}, patch: '- {op: add, path: /path, value: \"" + server.URL + "\"}'}]",
 		})
 		in, err := Read([]string{"."}, nil, "generator.yaml", "listed", "patched")
-		if err != nil || len(in.Objects()) == 0 || len(in.LeftOut) != 1 || in.LeftOut[0].Reason != want || requests.Load() > 0 {
+		if err != nil || len(objectsOf(in)) == 0 || len(in.LeftOut) != 1 || in.LeftOut[0].Reason != want || requests.Load() > 0 {
 			t.Errorf("%s: got %v and %+v, after %d requests", entry, err, in.LeftOut, requests.Load())
 		}
 	}
@@ -229,7 +229,7 @@ replacements: [{source: {kind: Pod, fieldPath: metadata.labels.json}, targets: [
 	}
 	want, _ := built.Resources()[0].MarshalJSON()
 	in, err := Read([]string{"."}, nil)
-	if err != nil || len(in.Objects()) != 1 || string(in.Objects()[0].JSON) != string(want) {
+	if err != nil || len(objectsOf(in)) != 1 || string(objectsOf(in)[0].JSON) != string(want) {
 		t.Errorf("got %v, %v and %q, want %s", err, in.LeftOut, describeInput(in), want)
 	}
 }
@@ -244,7 +244,7 @@ func TestAFieldIsPlacedWhereItWasWritten(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	built := in.Objects()[0]
+	built := objectsOf(in)[0]
 	// Kustomize puts the patch's containers first.
 	for path, want := range map[string]string{
 		"spec.hostname": "p.yaml:10", "spec.containers.0.lifecycle": "p.yaml:7", "spec.containers.1": "a.yaml:10", "spec.containers.1.tty": "p.yaml:9",
@@ -257,4 +257,11 @@ func TestAFieldIsPlacedWhereItWasWritten(t *testing.T) {
 	if len(built.Metadata.Annotations) > 0 {
 		t.Errorf("the build left %v", built.Metadata.Annotations)
 	}
+}
+
+func objectsOf(in *Input) (objects []*Object) {
+	for _, scope := range in.Scopes {
+		objects = append(objects, scope.Objects...)
+	}
+	return objects
 }
