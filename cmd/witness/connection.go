@@ -25,8 +25,8 @@ const (
 	raceLasts = 10 * time.Millisecond
 )
 
-// exchanged counts a connection's segments that carried data, and the bytes that came. The numbers may wrap around.
-type exchanged struct{ in, out, bytesIn uint32 }
+// exchanged counts a connection's segments that carried data, and their bytes. The numbers may wrap around.
+type exchanged struct{ in, out, bytesIn, bytesOut uint32 }
 
 // even says that every inbound segment has had an answer of the same number of segments, as in plain HTTP/1 with like answers.
 func (e exchanged) even() bool { return e.in > 0 && e.out > 0 && e.out%e.in == 0 }
@@ -50,6 +50,8 @@ type connection struct {
 	// waiting says that the client spoke last, and asked that what it sent was surely a request.
 	// unclear says that neither the times nor the counts show who spoke last.
 	waiting, asked, unclear bool
+	// curt says that the app last sent too little for an answer, and spurned that a request came after such a goodbye.
+	curt, spurned bool
 	// framed says that the two sides don't just take turns, so several requests may be open whoever spoke last.
 	// steady says that the counts were seen to agree with who spoke last.
 	framed, steady bool
@@ -108,11 +110,15 @@ func (c *connection) follow(s socket) {
 	case out > 0:
 		c.asked = (c.asked || !tied) && (waited && oneMessage || c.plain && c.steady && s.oneShort())
 	}
+	if out > 0 {
+		c.curt, c.spurned = s.bytesOut-c.bytesOut < leastMessage, false
+	}
+	c.spurned = c.spurned || c.curt && c.waiting && bytesIn >= leastMessage && !c.framed
 	c.exchanged = s.exchanged
 
 	switch s.state {
 	case established:
-		unprovoked := in == 0 && out > 0 && !waited && s.sinceIn > s.sinceOut+goodbyeLasts
+		unprovoked := !c.outlived && in == 0 && out > 0 && !waited && s.sinceIn > s.sinceOut+goodbyeLasts
 		c.framed = c.framed || unprovoked || accepted && s.in > 2 && bytesIn < in*leastMessage
 		agrees := c.waiting && s.oneShort() || !c.waiting && s.even()
 		c.steady = agrees && s.in > 2 && (c.steady || !c.waiting || !tied || c.asked)

@@ -34,7 +34,7 @@ func (c *connection) judge(around surroundings) (cause, certainty) {
 
 	closedOnRequest := c.asked && !c.clientClosed || !c.ended && c.atStake() || (c.appClosed || aborted) && c.endedAbruptly()
 	switch {
-	case closedOnRequest && takesTurns && c.raced && c.out > 0:
+	case closedOnRequest && takesTurns && c.raced && c.out > 0, c.spurned && !c.plain:
 		return reset, suspected
 	case closedOnRequest:
 		return cut, suspected

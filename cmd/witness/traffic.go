@@ -180,7 +180,7 @@ func (t *traffic) message() protocol.Message {
 	message := protocol.Message{
 		Steady: t.steady, Last: milliseconds(t.all.last), Gap: milliseconds(t.all.lastGap), Listened: milliseconds(t.listened),
 		LastRefusedInside: milliseconds(t.refusedInside.last),
-		Thin:              milliseconds(t.thin.last), Rate: float32(math.Round(t.rate*10) / 10),
+		Thin:              milliseconds(t.thin.last), Rate: math.Round(t.rate*10) / 10,
 	}
 	if t.connections.found {
 		message.LastNew = new(milliseconds(t.connections.last))

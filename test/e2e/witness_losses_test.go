@@ -5,12 +5,14 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -92,17 +94,21 @@ func endings() (all []ending) {
 // proof is what one termination lost, by its clients' account and by its witness's.
 type proof struct {
 	ending
-	failed int
-	losses witness.Losses
+	failed  int
+	refused bool
+	losses  witness.Losses
 }
 
-// found says that the witness named the cause. An ending that was meant to be clean can lose requests to a slow node.
+// found says that the witness named the cause. An ending that was meant to be clean can lose requests on a slow node,
+// and there the client knows only whether it was refused.
 func (p proof) found() bool {
-	unmeant := witness.Reset
-	if p.clients == fresh || p.proxy != kubeProxy {
-		unmeant = witness.Refused
+	switch {
+	case p.cause != "":
+		return p.losses.Of(p.cause).Seen
+	case p.refused:
+		return p.losses.Refused.Seen
 	}
-	return p.losses.Of(cmp.Or(p.cause, unmeant)).Seen
+	return p.losses.Cut.Seen || p.losses.Reset.Seen
 }
 
 // TestLosses holds the witness's count against clients that never retry, and prints the table of docs/witness.md.
@@ -120,7 +126,8 @@ func TestLosses(t *testing.T) {
 				time.Sleep(4500 * time.Millisecond) // The witness needs two looks to learn the traffic.
 				ended := site.terminate(t, pod, load.deleted)
 				stop()
-				p := proof{e, load.wait(t), witness.Read(ended).Losses}
+				p := proof{ending: e, failed: load.wait(t), losses: witness.Read(ended).Losses}
+				p.refused = p.failed > 0 && (e.proxy != kubeProxy || errors.Is(*load.firstError.Load(), syscall.ECONNREFUSED))
 				t.Logf("%d failed, %s %s", p.failed, p.losses.Outcome, strings.TrimSpace(ended.Status.EphemeralContainerStatuses[0].State.Terminated.Message))
 				if p.losses.Count() > p.failed {
 					t.Errorf("the witness counted %d, which is above the truth", p.losses.Count())

@@ -90,6 +90,16 @@ func readLosses(message protocol.Message, spec *corev1.PodSpec, clamp clock, saw
 		return Loss{Count: int(min(loss.Count, maxCount)), Seen: true, First: clamp(min(loss.First, loss.Last)), Last: clamp(loss.Last)}
 	}
 	losses := Losses{Outcome: Clean, Refused: read(message.Losses.Refused), Cut: read(message.Losses.Cut), Reset: read(message.Losses.Reset)}
+	// Tomcat takes requests after its signal and then drops them. For those, the cure is that of requests which come too late.
+	if last := clamp(message.Last); losses.Cut.Seen && last > signalled+leastTolerance {
+		late := &losses.Reset
+		if message.LastNew != nil && clamp(*message.LastNew) > signalled+leastTolerance {
+			late = &losses.Refused
+		}
+		if !late.Seen {
+			*late = Loss{Seen: true, First: signalled, Last: last}
+		}
+	}
 	switch {
 	case losses.Count() > 0:
 		losses.Outcome = Lost

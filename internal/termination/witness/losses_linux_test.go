@@ -73,7 +73,7 @@ func TestProgramCountsLosses(t *testing.T) {
 			p.send(podV4+":8080", clientOptions{path: "/probe?900ms"}, 1, forever)
 			p.send(podV4+":8080", clientOptions{path: "/metrics?1900ms", keepAlive: true}, 0.5, forever)
 		}, exit, notLost, ""},
-		"a proxy in the pod is refused": {func(p *fakePod) { p.send(podV4+":15006", plain, 15, forever) }, drain, []Outcome{AtRisk}, Refused},
+		"a proxy in the pod is refused": {func(p *fakePod) { p.send(podV4+":15006", plain, 15, forever) }, drain, flagged, Refused},
 
 		"the hold is too short":          {fresh(plain, "0s", forever), drain, lost, Refused},
 		"the hold is too short for TLS":  {fresh(secured, "0s", forever), drain, lost, Refused},
@@ -97,6 +97,9 @@ func TestProgramCountsLosses(t *testing.T) {
 				p.t.Logf("%d requests failed", truth)
 				if got.Count() > truth { // A busy machine is no excuse for this.
 					p.t.Errorf("got %+v, but only %d requests failed", got, truth)
+				}
+				if strings.Contains(name, "proxy") && got.Refused.Count > 0 {
+					p.t.Errorf("got %+v, but a proxy's attempts may be retries", got)
 				}
 				loss := got.Of(test.cause)
 				if !slices.Contains(test.want, got.Outcome) || test.cause != "" && (!loss.Seen || loss.Last < shortHold-early) {

@@ -184,7 +184,10 @@ func newFakePod(t *testing.T) *fakePod {
 	p.app.Protocols.SetUnencryptedHTTP2(true)
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "127.0.0.1:8080"})
 	forward.Transport = &http.Transport{DialContext: p.inside.dial}
-	forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+	forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) {
+		p.failed.Add(1)
+		w.WriteHeader(http.StatusBadGateway)
+	}
 	proxy := &http.Server{Handler: forward}
 	exporter := &http.Server{Handler: http.NotFoundHandler()}
 	for address, server := range map[string]*http.Server{":8080": p.app, ":8081": p.app, ":8443": p.app, ":9090": exporter, ":15006": proxy} {

@@ -159,7 +159,7 @@ func interpret(message protocol.Message, pod *corev1.Pod, witnessEnded time.Time
 		return time.Duration(at) * time.Millisecond
 	}
 	reading := readDelay(message, &pod.Spec, clamp)
-	reading.Thin, reading.Rate = clamp(message.Thin), min(max(float64(message.Rate), 0), maxCount)
+	reading.Thin, reading.Rate = clamp(message.Thin), min(max(message.Rate, 0), maxCount)
 	if reading.Kind == LowerBound && message.LastNew != nil && message.Losses.Refused == nil {
 		// New connections came to the end, so the few refusals that the probes can account for may have been requests.
 		message.Losses.Refused = &protocol.Loss{First: message.Listened, Last: message.Listened}

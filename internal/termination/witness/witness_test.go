@@ -79,6 +79,8 @@ func TestReadLosses(t *testing.T) {
 		`"losses":{"reset":{}}`: {Outcome: AtRisk, Reset: Loss{Seen: true}},
 		`"losses":{"cut":{"n":4,"first":1000,"last":2000}}`:                     {Outcome: Lost, Cut: Loss{4, true, second, 2 * second}},
 		`"losses":{"refused":{"n":4294967295,"first":4294967295,"last":99000}}`: {Outcome: Lost, Refused: Loss{maxCount, true, 30 * second, 30 * second}},
+		`"last":3000,"losses":{"cut":{}}`:                                       {Outcome: AtRisk, Cut: Loss{Seen: true}, Reset: Loss{Seen: true, Last: 3 * second}},
+		`"last":3000,"lastNew":3000,"losses":{"cut":{}}`:                        {Outcome: AtRisk, Cut: Loss{Seen: true}, Refused: Loss{Seen: true, Last: 3 * second}},
 		`"losses":{"cut":{"n":-1}}`:                                             {Outcome: Unknown, Reason: BadMessage},
 		`"losses":{"stolen":{}}`:                                                {Outcome: Unknown, Reason: BadMessage},
 	} {

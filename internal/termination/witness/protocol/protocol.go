@@ -124,7 +124,7 @@ type Message struct {
 	// Thin is when the last arrival came that the probes cannot account for. It may be a scrape.
 	Thin Milliseconds `json:"thin,omitempty"`
 	// Rate is the number of requests a second before SIGTERM.
-	Rate float32 `json:"rate,omitempty"`
+	Rate float64 `json:"rate,omitempty"`
 	// Done says that the witness saw the app's ports and connections close, and then left by itself.
 	Done   bool   `json:"done,omitempty"`
 	Losses Losses `json:"losses,omitzero"`
