@@ -1,9 +1,9 @@
 package drainprofile
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -11,14 +11,24 @@ import (
 	"graceguard.io/graceguard/internal/text"
 )
 
+// groupGap is the pause that ends a group of terminations whose rollout is not known.
+const groupGap = 5 * time.Minute
+
 // Rollouts returns the rollouts of a whole profile, oldest first. A profile that has none yet may still describe
-// recent terminations, and then the kills and failed hooks among those are one rollout.
-func Rollouts(p *v1alpha1.DrainProfile) []v1alpha1.Rollout {
+// recent terminations. From the first kill or failed hook on, those are grouped by time.
+func Rollouts(p *v1alpha1.DrainProfile) (rollouts []v1alpha1.Rollout) {
 	if len(p.Status.Rollouts) > 0 {
 		return p.Status.Rollouts
 	}
-	r := v1alpha1.Rollout{Outcome: v1alpha1.Killed}
 	for _, ended := range p.Status.Recent {
+		if rollouts == nil && ended.Outcome != "killed" && ended.Outcome != "hook-failed" {
+			continue
+		}
+		if rollouts == nil || ended.Time.Sub(rollouts[len(rollouts)-1].End.Time) >= groupGap {
+			rollouts = append(rollouts, v1alpha1.Rollout{Start: ended.Time, Outcome: v1alpha1.Unknown, Reason: "not-attached"})
+		}
+		r := &rollouts[len(rollouts)-1]
+		r.Pods, r.End = r.Pods+1, ended.Time
 		switch ended.Outcome {
 		case "killed":
 			r.Killed++
@@ -27,23 +37,23 @@ func Rollouts(p *v1alpha1.DrainProfile) []v1alpha1.Rollout {
 		default:
 			continue
 		}
-		r.Pods, r.Start, r.End = r.Pods+1, cmp.Or(r.Start, ended.Time), ended.Time
+		r.Outcome, r.Reason = v1alpha1.Killed, ""
 	}
-	if r.Pods == 0 {
-		return nil
-	}
-	return []v1alpha1.Rollout{r}
+	return rollouts
 }
 
 // LastRollout is the newest rollout of a whole profile, without its timelines, or nil. A Summary has none.
-func LastRollout(p *v1alpha1.DrainProfile) *v1alpha1.Rollout {
-	rollouts := Rollouts(p)
-	if len(rollouts) == 0 {
-		return nil
+// Pods that ended outside a rollout and without a witness, as in a scale-down, don't hide the losses that a witness saw before.
+func LastRollout(p *v1alpha1.DrainProfile) (last *v1alpha1.Rollout) {
+	for _, r := range slices.Backward(Rollouts(p)) {
+		if r.Timelines = nil; last == nil || len(r.Causes) > 0 {
+			last = &r
+		}
+		if r.Revision != "" || r.Outcome != v1alpha1.Unknown {
+			break
+		}
 	}
-	last := rollouts[len(rollouts)-1]
-	last.Timelines = nil
-	return &last
+	return last
 }
 
 // PodID is how a profile names a pod that it has counted: by the 48 random bits that end its UID.
