@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"graceguard.io/graceguard/api/v1alpha1"
+	"graceguard.io/graceguard/internal/command/rollout"
+	"graceguard.io/graceguard/internal/spec/workload"
 )
 
 var morning = time.Date(2026, time.March, 3, 8, 0, 0, 0, time.Local)
@@ -91,5 +93,17 @@ func TestKillsInAProfileWithoutRolloutsShow(t *testing.T) {
 	}}}, morning.Add(-time.Hour), "")
 	if got.Outcome != v1alpha1.Killed || got.Rollouts[0].Cause() != "1 pod killed at the deadline; the preStop hook did not hold in 1 pod" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAnUndoIsNotJudgedByTheRevisionsEarlierTurn(t *testing.T) {
+	w := Waiter{Workload: rollout.Ref{Kind: workload.StatefulSet}, revision: "db-a"}
+	rollouts := []v1alpha1.Rollout{{Revision: "db-a", Outcome: v1alpha1.Clean}, {Revision: "db-b"}}
+	if got := w.recordIn(rollouts); got != nil {
+		t.Errorf("before the undo is recorded, got %+v", got)
+	}
+	rollouts = append(rollouts, v1alpha1.Rollout{Revision: "db-a", Outcome: v1alpha1.Killed}, v1alpha1.Rollout{})
+	if got := w.recordIn(rollouts); got == nil || got.Outcome != v1alpha1.Killed {
+		t.Errorf("after the undo is recorded, got %+v", got)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/internal/command/rollout"
 	"graceguard.io/graceguard/internal/gather/drainprofile"
+	"graceguard.io/graceguard/internal/spec/workload"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/text"
 )
@@ -87,13 +88,11 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 	counted := drainprofile.Counted(&profile.Status)
 	maps.DeleteFunc(w.owed, func(id string, _ bool) bool { return counted[id] })
 
-	rollouts := profile.Status.Rollouts
-	slices.Reverse(rollouts)
-	i := slices.IndexFunc(rollouts, func(r v1alpha1.Rollout) bool { return r.Revision == w.revision })
+	record := w.recordIn(profile.Status.Rollouts)
 	// Pods that went just before the wait began were never seen here, and may not be recorded yet.
 	quietSince := w.began
-	if i >= 0 && rollouts[i].Pods >= int(state.Wanted) && rollouts[i].End.Time.Before(w.began) {
-		quietSince = rollouts[i].End.Time
+	if record != nil && record.Pods >= int(state.Wanted) && record.End.Time.Before(w.began) {
+		quietSince = record.End.Time
 	}
 	switch {
 	case left > 0:
@@ -110,10 +109,24 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 		w.Progress(w.Workload.String() + " is at its first revision, which replaced no pod.")
 	case time.Since(quietSince) < recordLag:
 		return "late reports from the kubelets", nil
-	case i < 0 || w.revision == "":
+	case record == nil || w.revision == "":
 		return "", fmt.Errorf("nothing is recorded of the rollout of %s to revision %q: it replaced no pod, %s", w.Workload, w.revision, notWatched)
 	}
 	return "", nil
+}
+
+// recordIn finds the awaited rollout, if any of it is recorded.
+func (w *Waiter) recordIn(rollouts []v1alpha1.Rollout) *v1alpha1.Rollout {
+	for _, r := range slices.Backward(rollouts) {
+		if r.Revision == w.revision {
+			return &r
+		}
+		// An undo brings a StatefulSet's revision back. What is recorded of its earlier turn is another rollout.
+		if r.Revision != "" && w.Workload.Kind.Kind == workload.StatefulSet.Kind {
+			break
+		}
+	}
+	return nil
 }
 
 // oldPods counts the pods that the rollout has yet to end, and notes those that observe has to record.
