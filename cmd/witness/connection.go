@@ -50,7 +50,7 @@ type connection struct {
 	// waiting says that the client spoke last, and asked that what it sent was surely a request.
 	// unclear says that neither the times nor the counts show who spoke last.
 	waiting, asked, unclear bool
-	// curt says that the app last sent too little for an answer, and spurned that a request came after such a goodbye.
+	// curt says that the app last sent too little for an answer, which may be a goodbye, and spurned that a request followed.
 	curt, spurned bool
 	// framed says that the two sides don't just take turns, so several requests may be open whoever spoke last.
 	// steady says that the counts were seen to agree with who spoke last.
@@ -111,7 +111,9 @@ func (c *connection) follow(s socket) {
 		c.asked = (c.asked || !tied) && (waited && oneMessage || c.plain && c.steady && s.oneShort())
 	}
 	if out > 0 {
-		c.curt, c.spurned = s.bytesOut-c.bytesOut < leastMessage, false
+		// A goodbye that follows an answer shows as half a segment too few bytes.
+		bytesOut, usual := s.bytesOut-c.bytesOut, c.bytesOut/max(c.out, 1)
+		c.curt, c.spurned = bytesOut < leastMessage || c.plain && bytesOut+usual/2 < out*usual, false
 	}
 	c.spurned = c.spurned || c.curt && c.waiting && bytesIn >= leastMessage && !c.framed
 	c.exchanged = s.exchanged

@@ -17,8 +17,8 @@ func (c *connection) judge(around surroundings) (cause, certainty) {
 	// So they prove something only at the moment when the port closes.
 	abortedAtClosing := aborted && around.shut && !c.outlived
 	takesTurns := c.ended && !c.framed
-	unanswered := takesTurns && c.asked && (c.appClosed || abortedAtClosing && c.raced)
-	rejected := takesTurns && !c.asked && c.plain && c.steady && c.oneShort() && (abortedAtClosing || aborted && c.finAcked)
+	unanswered := takesTurns && !c.curt && c.asked && (c.appClosed || abortedAtClosing && c.raced) && (c.plain || !c.raced || c.out == 0)
+	rejected := takesTurns && !c.curt && !c.asked && c.plain && c.steady && c.oneShort() && (abortedAtClosing || aborted && c.finAcked)
 	switch {
 	case rejected, unanswered && c.raced && c.out > 0:
 		return reset, c.certainty()
@@ -51,7 +51,7 @@ func (c *connection) judgeLateWrite() certainty {
 	switch {
 	case c.framed, c.asked:
 		return none
-	case c.plain && c.even():
+	case c.plain && c.even() && !c.curt:
 		return unlessProbe
 	case c.kept(), c.absent > uint16(lag.Milliseconds()): // A goodbye comes sooner than that.
 		return suspected

@@ -39,6 +39,8 @@ type losses struct {
 	// closed says that a port is closed, and closedAt since when.
 	closed   bool
 	closedAt time.Time
+	// blind says that connections were overlooked once a port had closed.
+	blind bool
 	// refusals counts every refusal, sure or not, and refusalTicks the ticks that had a sure one.
 	refusals, refusalTicks int
 	// beyondProbes is the most by which refusals has been ahead of the probes.
@@ -51,7 +53,7 @@ func (l *losses) add(at time.Duration, seen activity) {
 	if !l.closed || !seen.closed {
 		seen.refused, seen.refusedInside, l.closedAt = 0, 0, seen.at
 	}
-	l.closed = seen.closed
+	l.closed, l.blind = seen.closed, l.blind || seen.blind && seen.closed
 	shut := seen.at.Sub(l.closedAt).Seconds()
 	probes, spare := len(l.probePeriods), spareBurst+int(spareRate*shut)
 	for _, period := range l.probePeriods {
@@ -99,8 +101,12 @@ func (l *losses) note(c cause, at time.Duration, count int) {
 }
 
 // message gives the losses so far. If it is the last, the app was killed along with the witness, and cut what was at stake.
-func (l *losses) message(at time.Duration, atStake bool) protocol.Losses {
-	found := protocol.Losses{Refused: l.found[refused], Cut: l.found[cut], Reset: l.found[reset]}
+// stillComing says that new connections were still to be expected, so that even a single refusal may have been a request.
+func (l *losses) message(at time.Duration, atStake, stillComing bool) protocol.Losses {
+	if stillComing && l.refusals > 0 && l.found[refused] == nil {
+		l.note(refused, at, 0)
+	}
+	found := protocol.Losses{Refused: l.found[refused], Cut: l.found[cut], Reset: l.found[reset], Blind: l.blind}
 	if atStake && found.Cut == nil {
 		found.Cut = &protocol.Loss{First: milliseconds(at), Last: milliseconds(at)}
 	}

@@ -34,9 +34,51 @@ func TestRefusalsAreToldFromProbesAndHealthChecks(t *testing.T) {
 			at := time.Duration(i) * tick
 			l.add(at, activity{at: start.Add(at), span: tick, closed: true, unsure: test.unsure, refused: every(20, 1)(i+17) + test.others(i)})
 		}
-		got := l.message(0, false).Refused
+		got := l.message(0, false, false).Refused
 		if (got != nil) != test.seen || got != nil && (got.Count < test.least || got.Count > test.most) {
 			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestOneRefusalCountsWhileClientsStillCome(t *testing.T) {
+	probes := []uint16{10, 10}
+	for name, test := range map[string]struct {
+		opened   int
+		listened time.Duration
+		atRisk   bool
+	}{"only probes": {2, 0, false}, "a quiet pod with no hook": {6, 0, true}, "the hold outlasts them": {6, 8 * time.Second, false}} {
+		traffic := newTraffic(probes, baseline{{span: baselineLooks * idleInterval, opened: test.opened}})
+		traffic.add(test.listened, activity{span: tick, listening: true})
+		l := losses{probePeriods: probes}
+		l.add(test.listened, activity{span: tick, closed: true})
+		l.add(test.listened+tick, activity{span: tick, closed: true, refused: 1})
+		if got := l.message(0, false, traffic.stillComing()).Refused; (got != nil) != test.atRisk {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestOverlookedConnectionsAreReported(t *testing.T) {
+	for _, closed := range []bool{false, true} {
+		var l losses
+		l.add(0, activity{blind: true, closed: closed})
+		l.add(tick, activity{closed: true})
+		if got := l.message(0, false, false); got.Blind != closed {
+			t.Errorf("with the port closed %t, got %+v", closed, got)
+		}
+	}
+}
+
+// A WebSocket's message crosses the app's close frame, and the client's own close frame meets the closed socket.
+func TestAMessageThatCrossesAGoodbyeIsNotCounted(t *testing.T) {
+	for lastSegment, want := range map[uint32]certainty{4: suspected, 200: sure} {
+		c := connection{plain: true, inUse: true, recent: true, heat: 2000}
+		c.follow(socket{state: established, exchanged: exchanged{20, 20, 4000, 4000}, sinceIn: tick})
+		c.follow(socket{state: closed, finAcked: true, exchanged: exchanged{23, 22, 4400, 4200 + lastSegment}})
+		c.ended, c.gone = true, true
+		if cause, how := c.judge(surroundings{shut: true, aborted: true, reset: true}); cause != reset || how != want {
+			t.Errorf("after a last segment of %d bytes, got cause %d and certainty %d", lastSegment, cause, how)
 		}
 	}
 }

@@ -124,7 +124,7 @@ func follow(pod *network, before baseline, leave func(protocol.Message)) *failur
 		losses.add(at, seen)
 		// If the app runs until the end of the grace period, the witness is killed with it and gets no last word.
 		message := traffic.message()
-		message.Losses, message.Done = losses.message(at, seen.atStake), at >= served+linger
+		message.Losses, message.Done = losses.message(at, seen.atStake, traffic.stillComing()), at >= served+linger
 		if leave(message); message.Done {
 			return nil
 		}

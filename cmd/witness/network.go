@@ -30,6 +30,8 @@ type activity struct {
 	refused, refusedInside int
 	// gone says that connections have just ended in a way that may cause resets, and unsure that they may have caused any number.
 	gone, unsure bool
+	// blind says that there were more connections than the witness could follow.
+	blind bool
 	// open says that the ports still have connections, and atStake that a request may be unanswered on one of them.
 	open, atStake bool
 	signs         signs
@@ -138,7 +140,8 @@ func (n *network) look() (activity, *failure) {
 
 	gone := n.sweep(&seen, resets)
 	seen.gone = gone > 0 || n.goodbyes > 0
-	seen.unsure = seen.unsure || missed || seen.at.Sub(n.lastAbort) < lag
+	seen.blind = seen.blind || missed
+	seen.unsure = seen.blind || seen.at.Sub(n.lastAbort) < lag
 	seen.opened = n.forOtherPorts.deduct(now.accepted-before.accepted, forOtherPorts)
 	seen.refusedInside = max(min(now.failedConnects-before.failedConnects, resets-aborts), 0)
 	seen.refused = n.goodbyes.deduct(resets-seen.refusedInside, resetsOfAGoodbye*max(gone, aborts))
@@ -158,7 +161,7 @@ func (n *network) see(s socket, seen *activity) (isNew bool) {
 	case !known && watched && s.state == closed && s.in+s.out == 0: // It only checked that the port is open.
 		return true
 	case !known && len(n.connections) >= maxTracked:
-		if seen.unsure = true; watched && s.state == established && s.sinceIn <= seen.span+tick && s.in > 1 {
+		if seen.blind = true; watched && s.state == established && s.sinceIn <= seen.span+tick && s.in > 1 {
 			seen.reused++
 		}
 		return false

@@ -41,13 +41,13 @@ func (b baseline) rate(count func(activity) int) float64 {
 	return lowest
 }
 
-// mean is the number of arrivals a second over all the looks.
-func (b baseline) mean() float64 {
-	arrivals, span := 0, time.Nanosecond
+// means gives the arrivals a second over all the looks, and the new connections a second if some are set aside.
+func (b baseline) means(setAside int) (all, opened float64) {
+	span := time.Nanosecond
 	for _, seen := range b {
-		arrivals, span = arrivals+seen.opened+seen.reused, span+seen.span
+		all, opened, span = all+float64(seen.opened+seen.reused), opened+float64(seen.opened), span+seen.span
 	}
-	return float64(arrivals) / span.Seconds()
+	return all / span.Seconds(), (opened - float64(setAside)) / span.Seconds()
 }
 
 // bucket is a leaky bucket. Its size and its leak are such that probes and scrapes alone never make it overflow.
@@ -113,9 +113,9 @@ func (t *trickle) add(at time.Duration) {
 
 // traffic sums up what arrives after SIGTERM, in constant memory.
 type traffic struct {
-	steady, closed  bool
-	rate, probeRate float64
-	thin            trickle
+	steady, closed               bool
+	rate, openingRate, probeRate float64
+	thin                         trickle
 	// connections are the new ones, accepted or refused. all adds the requests on open connections.
 	all, connections, refusedInside stream
 	listened                        time.Duration
@@ -126,7 +126,8 @@ func newTraffic(probePeriods []uint16, before baseline) *traffic {
 	for _, period := range probePeriods {
 		t.probeRate += 1 / float64(period)
 	}
-	t.rate = max(before.mean()-t.probeRate, 0)
+	all, opened := before.means(len(probePeriods)) // Each probe may have come once more than its rate says.
+	t.rate, t.openingRate = max(all-t.probeRate, 0), opened-t.probeRate
 	t.thin.probes = bucket{size: float64(len(probePeriods)) + probeJitter*t.probeRate, leak: t.probeRate}
 	size, leak := float64(len(probePeriods)+spareBurst), t.probeRate+spareRate
 	rate := before.rate(func(seen activity) int { return seen.opened + seen.reused })
@@ -174,6 +175,12 @@ func (t *traffic) add(at time.Duration, seen activity) {
 	}
 	t.connections.add(at, weigh(seen.opened))
 	t.refusedInside.add(at, weigh(seen.refusedInside))
+}
+
+// stillComing says that clients other than the probes were opening connections, and were not seen to stop before the app did.
+func (t *traffic) stillComing() bool {
+	const gaps, longestSilence = 3, 3.0
+	return t.openingRate > 0 && (t.listened-t.thin.last).Seconds() <= min(gaps/t.openingRate, longestSilence)
 }
 
 func (t *traffic) message() protocol.Message {

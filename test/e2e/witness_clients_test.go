@@ -187,6 +187,9 @@ func (l *lossLoad) request(ctx context.Context) *http.Request {
 	}
 	// These URLs are valid.
 	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, scheme+"://"+l.host+path, nil)
+	if l.proxy == traefikProxy { // Traefik repeats a request that has no body, which would hide failures from the client.
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader([]byte{0})), 1
+	}
 	if l.protocol == grpc {
 		request, _ = http.NewRequestWithContext(ctx, http.MethodPost, "http://"+l.host+"/grpc.health.v1.Health/Check", bytes.NewReader(make([]byte, 5)))
 		request.Header = http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}, "Ms": {fmt.Sprint(l.takes.Milliseconds())}}

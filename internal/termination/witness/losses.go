@@ -105,6 +105,8 @@ func readLosses(message protocol.Message, spec *corev1.PodSpec, clamp clock, saw
 		losses.Outcome = Lost
 	case losses.Refused.Seen, losses.Cut.Seen, losses.Reset.Seen:
 		losses.Outcome = AtRisk
+	case message.Losses.Blind:
+		losses.Outcome, losses.Reason = Unknown, TooManyConnections
 	case !sawTheEnd:
 		losses.Outcome, losses.Reason = Unknown, EndedEarly
 	}

@@ -31,21 +31,22 @@ type Reason string
 
 // The reasons.
 const (
-	NotAttached      Reason = "not-attached"
-	NotStarted       Reason = "not-started"
-	NotEnded         Reason = "not-ended"
-	NoProgram        Reason = "no-program"
-	EndedEarly       Reason = "ended-early"
-	BadMessage       Reason = "bad-message"
-	TooLittleTraffic Reason = "too-little-traffic"
-	BehindProxy      Reason = "behind-proxy"
-	OtherPorts       Reason = "other-ports"
-	NoOtherPod       Reason = "no-other-pod"
-	OldWitness       Reason = "old-witness"
-	BadArguments            = Reason(protocol.BadArguments)
-	NoSockDiag              = Reason(protocol.NoSockDiag)
-	NoCounters              = Reason(protocol.NoCounters)
-	NoListener              = Reason(protocol.NoListener)
+	NotAttached        Reason = "not-attached"
+	NotStarted         Reason = "not-started"
+	NotEnded           Reason = "not-ended"
+	NoProgram          Reason = "no-program"
+	EndedEarly         Reason = "ended-early"
+	BadMessage         Reason = "bad-message"
+	TooLittleTraffic   Reason = "too-little-traffic"
+	BehindProxy        Reason = "behind-proxy"
+	OtherPorts         Reason = "other-ports"
+	NoOtherPod         Reason = "no-other-pod"
+	OldWitness         Reason = "old-witness"
+	TooManyConnections Reason = "too-many-connections"
+	BadArguments              = Reason(protocol.BadArguments)
+	NoSockDiag                = Reason(protocol.NoSockDiag)
+	NoCounters                = Reason(protocol.NoCounters)
+	NoListener                = Reason(protocol.NoListener)
 )
 
 // problems are the reasons that the witness itself may give.
@@ -61,13 +62,14 @@ var explanations = map[Reason]string{
 	TooLittleTraffic: "too little traffic reached the pod to tell it from probes and scrapes",
 	BehindProxy: "requests came through a proxy in the pod, such as a mesh's, until the app stopped; " +
 		"the witness cannot tell whether they came on new or on open connections",
-	OtherPorts:   "many short connections go to another port of the pod, and the witness cannot tell them from traffic",
-	NoOtherPod:   "no other pod could take the requests, so they came until the app stopped, whatever the delay is",
-	OldWitness:   "the witness is from a graceguard release that does not count losses",
-	BadArguments: "the witness did not understand its arguments; its image may be from another graceguard release",
-	NoSockDiag:   "the node does not let the witness list the pod's sockets (sock_diag), as is usual in a sandbox such as gVisor",
-	NoCounters:   "the node does not let the witness read the pod's TCP counters in /proc/net",
-	NoListener:   "nothing listened on the pod's ports when its termination began",
+	OtherPorts:         "many short connections go to another port of the pod, and the witness cannot tell them from traffic",
+	NoOtherPod:         "no other pod could take the requests, so they came until the app stopped, whatever the delay is",
+	OldWitness:         "the witness is from a graceguard release that does not count losses",
+	TooManyConnections: "more connections ended at once than the witness could follow",
+	BadArguments:       "the witness did not understand its arguments; its image may be from another graceguard release",
+	NoSockDiag:         "the node does not let the witness list the pod's sockets (sock_diag), as is usual in a sandbox such as gVisor",
+	NoCounters:         "the node does not let the witness read the pod's TCP counters in /proc/net",
+	NoListener:         "nothing listened on the pod's ports when its termination began",
 }
 
 // Explain gives the reason as a clause, without a capital or a full stop.

@@ -81,6 +81,7 @@ func TestReadLosses(t *testing.T) {
 		`"losses":{"refused":{"n":4294967295,"first":4294967295,"last":99000}}`: {Outcome: Lost, Refused: Loss{maxCount, true, 30 * second, 30 * second}},
 		`"last":3000,"losses":{"cut":{}}`:                                       {Outcome: AtRisk, Cut: Loss{Seen: true}, Reset: Loss{Seen: true, Last: 3 * second}},
 		`"last":3000,"lastNew":3000,"losses":{"cut":{}}`:                        {Outcome: AtRisk, Cut: Loss{Seen: true}, Refused: Loss{Seen: true, Last: 3 * second}},
+		`"done":true,"losses":{"blind":true}`:                                   {Outcome: Unknown, Reason: TooManyConnections},
 		`"losses":{"cut":{"n":-1}}`:                                             {Outcome: Unknown, Reason: BadMessage},
 		`"losses":{"stolen":{}}`:                                                {Outcome: Unknown, Reason: BadMessage},
 	} {
@@ -152,7 +153,7 @@ func TestTheLongestMessageFits(t *testing.T) {
 		Refused: most, LastRefusedInside: most, Listened: most, OtherPorts: true, Thin: most, Rate: -1.2345678e20, Done: true,
 	}
 	loss := &protocol.Loss{Count: most, First: most, Last: most}
-	message.Losses = protocol.Losses{Refused: loss, Cut: loss, Reset: loss}
+	message.Losses = protocol.Losses{Refused: loss, Cut: loss, Reset: loss, Blind: true}
 	if got, valid := protocol.Decode(string(message.Encode())); !valid || got.Listened != most {
 		t.Errorf("got %+v", got)
 	}

@@ -135,6 +135,8 @@ type Losses struct {
 	Refused *Loss `json:"refused,omitempty"`
 	Cut     *Loss `json:"cut,omitempty"`
 	Reset   *Loss `json:"reset,omitempty"`
+	// Blind says that more connections were there, or ended at once, than the witness could follow.
+	Blind bool `json:"blind,omitempty"`
 }
 
 // Loss says how many requests were surely lost, which may be none, and when the first and the last sign came.
