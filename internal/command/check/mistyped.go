@@ -60,14 +60,13 @@ func refuseMistypedKind(object *manifest.Object) error {
 // slips names graceguard's keys that have no effect: their prefix is misspelt, they stand outside the annotations,
 // or a repeated key has replaced them.
 func slips(object *manifest.Object) (leftOut []manifest.LeftOut) {
-	root := object.Node.Root()
-	root.Keys(make([]string, 0, usualDepth), func(path []string) {
+	object.Node.Keys(func(path []string) {
 		key, advice := path[len(path)-1], ""
 		meant := meantKey(key)
 		if meant == "" {
 			return
 		}
-		if _, lost := root.Deepest(path); len(lost) > 0 {
+		if _, lost := object.Node.Deepest(path); len(lost) > 0 {
 			advice = "a key above it is written twice, and only the last counts; join the two"
 		}
 		if advice = cmp.Or(adviseOnPlace(object, path, meant), advice); advice != "" {
@@ -78,9 +77,6 @@ func slips(object *manifest.Object) (leftOut []manifest.LeftOut) {
 	})
 	return leftOut
 }
-
-// usualDepth is room for the path of nearly any field.
-const usualDepth = 16
 
 func adviseOnPlace(object *manifest.Object, path []string, meant string) string {
 	key, place := path[len(path)-1], strings.Join(path[max(0, len(path)-3):len(path)-1], ".")

@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -24,31 +23,38 @@ func (s *Subject) misplacedFields() (findings []policy.Finding) {
 	if s.Holder.File == nil {
 		return nil
 	}
-	root := s.Holder.Node.Root()
-	// search reads the keys of the mapping at path. The field named own belongs there, and the others do not.
-	search := func(path []string, own string) {
-		node, missing := root.Deepest(path)
-		for i := 0; len(missing) == 0 && i < len(node.Children); i++ {
-			key := node.Children[i].Key
-			if advice := adviseOnKey(key, own); advice != "" {
-				findings = append(findings, policy.Finding{
-					Rule: misplacedField, Severity: policy.Warning, Message: fmt.Sprintf("%s has no effect here; %s", key, advice),
-					Field: policy.Field{Kind: s.Holder.Kind, Name: s.Holder.Metadata.Name, Path: append(slices.Clone(path), key)},
-				})
-			}
-		}
-	}
 	spec := append(slices.Clone(s.TemplatePath), "spec")
-	for depth := 1; depth < len(spec); depth++ {
-		search(spec[:depth], "")
-	}
-	search(spec, graceField)
-	for i := range s.Input.Pod.Spec.Containers {
-		container := slices.Concat(spec, []string{"containers", strconv.Itoa(i)})
-		search(container, lifecycleField)
-		search(append(container, lifecycleField), preStopField)
-	}
+	s.Holder.Node.Keys(func(path []string) {
+		key := path[len(path)-1]
+		own, searched := fieldAt(path[:len(path)-1], spec)
+		if !searched {
+			return
+		}
+		if advice := adviseOnKey(key, own); advice != "" {
+			findings = append(findings, policy.Finding{
+				Rule: misplacedField, Severity: policy.Warning, Message: fmt.Sprintf("%s has no effect here; %s", key, advice),
+				Field: policy.Field{Kind: s.Holder.Kind, Name: s.Holder.Metadata.Name, Path: slices.Clone(path)},
+			})
+		}
+	})
 	return findings
+}
+
+// fieldAt says whether the mapping at a path lies on the way to a hook, and which of the fields belongs there.
+func fieldAt(path, spec []string) (own string, searched bool) {
+	shared := min(len(path), len(spec))
+	switch below := path[shared:]; {
+	case shared == 0 || !slices.Equal(path[:shared], spec[:shared]):
+		return "", false
+	case shared < len(spec):
+		return "", true
+	case len(below) == 0:
+		return graceField, true
+	case len(below) == 2:
+		return lifecycleField, below[0] == "containers"
+	default:
+		return preStopField, len(below) == 3 && below[0] == "containers" && below[2] == lifecycleField
+	}
 }
 
 func adviseOnKey(key, own string) string {

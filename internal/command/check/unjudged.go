@@ -95,7 +95,7 @@ func passesKeysOn(object *manifest.Object) (passes bool) {
 		return object.Kind == configMapKind.Kind && manifest.HoldsOwnKey(object.Value("data", "values.yaml"))
 	}
 	if manifest.HoldsOwnKey(object.JSON) {
-		object.Node.Root().Keys(nil, func(path []string) {
+		object.Node.Keys(func(path []string) {
 			// An admission policy's rule that only validates makes nothing.
 			if n := len(path); n > 2 && path[0] != "metadata" && !slices.Contains(path, "validate") && !slices.Contains(path, "match") {
 				passes = passes || strings.HasPrefix(path[n-1], annotation.Prefix) && strings.HasSuffix(strings.ToLower(path[n-2]), "annotations")
@@ -110,7 +110,7 @@ var podsPath = regexp.MustCompile(`(?i)^spec/((.*/)?([^/]*template|pod)[^/]*/(sp
 
 func hasPods(object *manifest.Object) (found bool) {
 	if bytes.Contains(object.JSON, []byte(`"containers":[`)) {
-		object.Node.Root().Keys(nil, func(path []string) { found = found || podsPath.MatchString(strings.Join(path, "/")) })
+		object.Node.Keys(func(path []string) { found = found || podsPath.MatchString(strings.Join(path, "/")) })
 	}
 	return found
 }

@@ -113,6 +113,7 @@ func lineStarts(text []byte, asParser bool) []int32 {
 	starts := make([]int32, 1, bytes.Count(text, []byte("\n"))+1)
 	for i, c := range text {
 		switch {
+		case c > '\r' && c < utf8.RuneSelf:
 		case c == '\n', c == '\r' && !bytes.HasPrefix(text[i:], []byte("\r\n")):
 			starts = append(starts, int32(i+1))
 		case c >= utf8.RuneSelf && asParser:

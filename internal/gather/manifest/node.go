@@ -64,22 +64,6 @@ func (n *Node) merged(key string) *Node {
 	return nil
 }
 
-// Keys calls visit with the path of each key below the node, merged and replaced ones included. The path is reused.
-func (n *Node) Keys(path []string, visit func(path []string)) {
-	for i := range n.Children {
-		switch child := &n.Children[i]; {
-		case n.Shape == Sequence && n.Key == mergeKey, child.Key == mergeKey:
-			child.Keys(path, visit)
-		case n.Shape == Sequence:
-			child.Keys(append(path, strconv.Itoa(i)), visit)
-		default:
-			below := append(path, child.Key) //nolint:gocritic // Each key takes the same place in turn.
-			visit(below)
-			child.Keys(below, visit)
-		}
-	}
-}
-
 // Deepest follows a path as far as it exists, and returns the steps that are left.
 func (n *Node) Deepest(path []string) (*Node, []string) {
 	for i, step := range path {

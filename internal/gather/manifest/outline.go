@@ -104,3 +104,27 @@ func (o Outline) Deepest(path []string) (*Node, []string) {
 	children.unpack(&root, path, false)
 	return root.Deepest(path)
 }
+
+// Keys calls visit with the path of each key, merged and replaced ones included. It unpacks nothing, and reuses the path.
+func (o Outline) Keys(visit func(path []string)) {
+	const usualDepth = 16
+	root, children, _ := o.next(0)
+	children.keys(root, make([]string, 0, usualDepth), visit)
+}
+
+func (o Outline) keys(parent Node, path []string, visit func(path []string)) {
+	for index := 0; o != ""; index++ {
+		child, children, rest := o.next(0)
+		below := path
+		switch {
+		case child.Key == mergeKey, parent.Shape == Sequence && parent.Key == mergeKey:
+		case parent.Shape == Sequence:
+			below = append(below, strconv.Itoa(index))
+		default:
+			below = append(below, child.Key)
+			visit(below)
+		}
+		children.keys(child, below, visit)
+		o = rest
+	}
+}
