@@ -56,6 +56,9 @@ type shelves struct{ loose, built, governing shelf }
 
 func (all *Joined) shelve() shelves {
 	s := shelves{newShelf(), newShelf(), newShelf()}
+	if len(all.Scopes) == 1 {
+		return s // There is no other scope to lend to.
+	}
 	for i := range all.Scopes {
 		scope := &all.Scopes[i]
 		for _, object := range scope.objects {

@@ -41,7 +41,7 @@ func (e *evaluator) shell(s state, argv []string) outcome {
 	return e.child(s, func(s state) outcome {
 		e.frame = frame{bash: in.Bash, mayBeDash: e.mayBeDashAt(argv[0]), args: knownPrefix(extra[min(1, len(extra)):])}
 		s.names = inherited(s.names)
-		for _, letter := range strings.NewReplacer("c", "", "o", "").Replace(in.Flags) {
+		for _, letter := range withoutValueFlags.Replace(in.Flags) {
 			if letter == 'l' {
 				s = s.with("-l", on) // the profile may change any variable
 			} else {
@@ -136,3 +136,6 @@ func refusedByEveryShell(script string, err error) bool {
 	unclosedQuote := parseError.Incomplete && strings.IndexAny(script[at:], `'"`) == 0
 	return asBash != nil && (unclosedQuote || grammarToken.MatchString(script[at:]) && !otherGrammar.MatchString(script[:at]))
 }
+
+// withoutValueFlags drops the flags of a shell that take a value, and so are no options themselves.
+var withoutValueFlags = strings.NewReplacer("c", "", "o", "")
