@@ -94,7 +94,8 @@ func passesKeysOn(object *manifest.Object) (passes bool) {
 	if isContext(object) {
 		return object.Kind == configMapKind.Kind && manifest.HoldsOwnKey(object.Value("data", "values.yaml"))
 	}
-	if manifest.HoldsOwnKey(object.JSON) {
+	// What has no name, such as a recorded AdmissionReview, is never applied.
+	if object.Metadata.Name != "" && manifest.HoldsOwnKey(object.JSON) {
 		object.Node.Keys(func(path []string) {
 			// An admission policy's rule that only validates makes nothing.
 			if n := len(path); n > 2 && path[0] != "metadata" && !slices.Contains(path, "validate") && !slices.Contains(path, "match") {

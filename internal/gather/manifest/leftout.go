@@ -134,7 +134,7 @@ func (f *File) usable() (objects []*Object, leftOut []LeftOut) {
 
 var (
 	looseTypeKey   = regexp.MustCompile(`(?im)^[\s-]*"?apiVersion"?\s*:`)
-	annotationsKey = regexp.MustCompile(`[aA]nnotations"?:`)
+	annotationsKey = regexp.MustCompile(`[a-z]Annotations"?:`) // A chart names its values so, as in podAnnotations.
 )
 
 // withoutObjects describes a file that is no manifest, although it may have been meant to opt a workload in.
