@@ -44,11 +44,11 @@ func TestRefusalsAreToldFromProbesAndHealthChecks(t *testing.T) {
 func TestOneRefusalCountsWhileClientsStillCome(t *testing.T) {
 	probes := []uint16{10, 10}
 	for name, test := range map[string]struct {
-		opened   int
-		listened time.Duration
-		atRisk   bool
-	}{"only probes": {2, 0, false}, "a quiet pod with no hook": {6, 0, true}, "the hold outlasts them": {6, 8 * time.Second, false}} {
-		traffic := newTraffic(probes, baseline{{span: baselineLooks * idleInterval, opened: test.opened}})
+		opened, reused int
+		listened       time.Duration
+		atRisk         bool
+	}{"only probes": {2, 0, 0, false}, "a quiet pod with no hook": {6, 0, 0, true}, "kept-alive clients": {6, 200, 0, false}, "the hold outlasts them": {6, 0, 8 * time.Second, false}} {
+		traffic := newTraffic(probes, baseline{{span: baselineLooks * idleInterval, opened: test.opened, reused: test.reused}})
 		traffic.add(test.listened, activity{span: tick, listening: true})
 		l := losses{probePeriods: probes}
 		l.add(test.listened, activity{span: tick, closed: true})

@@ -177,10 +177,10 @@ func (t *traffic) add(at time.Duration, seen activity) {
 	t.refusedInside.add(at, weigh(seen.refusedInside))
 }
 
-// stillComing says that clients other than the probes were opening connections, and were not seen to stop before the app did.
+// stillComing says that most requests came on new connections, and were not seen to stop before the app did.
 func (t *traffic) stillComing() bool {
 	const gaps, longestSilence = 3, 3.0
-	return t.openingRate > 0 && (t.listened-t.thin.last).Seconds() <= min(gaps/t.openingRate, longestSilence)
+	return t.openingRate > t.rate/2 && (t.listened-t.thin.last).Seconds() <= min(gaps/t.openingRate, longestSilence)
 }
 
 func (t *traffic) message() protocol.Message {
