@@ -65,3 +65,15 @@ func TestRiskIsThatOfThePodAsWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestAKillIsMediumOnlyIfItsWitnessSawNoLoss(t *testing.T) {
+	for seen, want := range map[string]Risk{"witnessedKills: 1": MediumRisk, "witnessedKills: 1, causes: {cut: 0}": HighRisk, "witnessedKills: 0": HighRisk} {
+		got := Judge(subjectsOf(t, `{apiVersion: apps/v1, kind: Deployment, metadata: {name: api}, spec: {template: {spec: {containers: [{name: app}]}}}}
+---
+{apiVersion: graceguard.io/v1alpha1, kind: DrainProfile, metadata: {name: api}, spec: {workload: {kind: Deployment, name: api}},
+  status: {rollouts: [{revision: a, outcome: killed, killed: 2, `+seen+`}]}}`, ""))
+		if risk := got.Workloads[0].Risk; risk != want {
+			t.Errorf("with %s, the risk is %s, want %s", seen, risk, want)
+		}
+	}
+}

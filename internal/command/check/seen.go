@@ -58,7 +58,7 @@ func (w *Workload) addSeen(s *Subject) {
 		return
 	}
 	floor, severity := HighRisk, policy.Warning
-	if last.Outcome == v1alpha1.AtRisk || last.Outcome == v1alpha1.Killed && last.WitnessedKills > 0 {
+	if last.Outcome == v1alpha1.AtRisk || last.Outcome == v1alpha1.Killed && last.WitnessedKills > 0 && len(last.Causes) == 0 {
 		floor, severity = MediumRisk, policy.Info
 	}
 	var what, cures []string
