@@ -145,7 +145,7 @@ demo:
 	@bin/test/demo $(if $(STAY),-stay=$(STAY))
 
 # The other modules under hack/ only pin versions, and `make istio` lints test/istio/injector.
-MODULES := ./ hack/image
+MODULES := ./ hack/image test/services/grpc
 
 # golangci-lint includes the checks of go vet. Its cache finds a result by the files' content but stores their full paths,
 # so a result from a checkout that was since moved or deleted loses its nolint comments. Each path gets its own cache.

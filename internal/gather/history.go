@@ -23,7 +23,9 @@ func (w withoutHistory) RoundTrip(request *http.Request) (*http.Response, error)
 	}
 	whole := response.Body
 	blanked, writer := io.Pipe()
-	go func() { writer.CloseWithError(blankStatusLists(jsontext.NewEncoder(writer), jsontext.NewDecoder(whole))) }()
+	go func() {
+		writer.CloseWithError(blankStatusLists(jsontext.NewEncoder(writer), jsontext.NewDecoder(whole)))
+	}()
 	response.Body, response.ContentLength = pipedBody{blanked, whole}, -1
 	return response, nil
 }

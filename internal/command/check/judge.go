@@ -89,7 +89,7 @@ func (s *Subject) judge() Workload {
 	result, assumed := s.evaluate()
 	w.result, w.today, w.switchedOff, w.excluded = result, result.Given, s.switchedOff(result), s.Input.Excluded
 	w.Mode, w.Verdict, w.GraceSeconds = result.Mode, result.Verdict, new(result.GraceSeconds)
-	w.Risk, w.RiskReason = s.risk()
+	w.Risk, w.RiskReason = s.risk(result)
 	w.Traffic, w.Assumed, w.Unprotected = result.Traffic, assumed, s.isRunning() && result.Unprotected
 	if result.Mode == policy.Audit {
 		w.VerdictIfEnforced = s.verdictIfEnforced()

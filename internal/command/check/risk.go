@@ -1,6 +1,10 @@
 package check
 
-import "graceguard.io/graceguard/policy"
+import (
+	"slices"
+
+	"graceguard.io/graceguard/policy"
+)
 
 // Risk says what a rollout does to a pod as it is written, with no help from graceguard.
 type Risk string
@@ -17,23 +21,26 @@ func (s *Subject) Idle() bool {
 	return s.replicas().most == 0 && s.scaled.most == 0
 }
 
-// risk judges the subject as if its pod ran as it is written, and takes the first of the worst hazards.
-func (s *Subject) risk() (risk Risk, reason string) {
+// risk takes the first of the worst hazards that the subject has if its pod runs as it is written.
+func (s *Subject) risk(judged policy.Result) (risk Risk, reason string) {
 	if s.Idle() {
 		return NoRisk, ""
 	}
-	in := s.Input
-	in.Origin = policy.Owned | policy.RunningPod
-	result := policy.Preview(in)
-	risk = NoRisk
-	for i, f := range append(result.Findings, result.Silenced...) {
-		// A high risk has to have a warning behind it.
-		if f.Hazard.Sure && i < len(result.Findings) {
-			return HighRisk, f.Hazard.What
-		}
-		if risk == NoRisk && f.Hazard.What != "" {
-			risk, reason = MediumRisk, f.Hazard.What
+	// A sure hazard shows whatever admission does. A lesser one may be hidden by what admission would mend.
+	isSure := func(f policy.Finding) bool { return f.Hazard.Sure }
+	if !slices.ContainsFunc(judged.Findings, isSure) {
+		in := s.Input
+		in.Origin = policy.Owned | policy.RunningPod
+		judged = policy.Preview(in)
+	}
+	// A high risk has to have a warning behind it, so a silenced finding gives at most a medium one.
+	if at := slices.IndexFunc(judged.Findings, isSure); at >= 0 {
+		return HighRisk, judged.Findings[at].Hazard.What
+	}
+	for _, f := range slices.Concat(judged.Findings, judged.Silenced) {
+		if f.Hazard.What != "" {
+			return MediumRisk, f.Hazard.What
 		}
 	}
-	return risk, reason
+	return NoRisk, ""
 }
