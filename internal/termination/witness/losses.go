@@ -1,9 +1,11 @@
 package witness
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"graceguard.io/graceguard/internal/spec/hook"
 	"graceguard.io/graceguard/internal/termination/witness/protocol"
@@ -90,15 +92,15 @@ func readLosses(message protocol.Message, spec *corev1.PodSpec, clamp clock, saw
 		return Loss{Count: int(min(loss.Count, maxCount)), Seen: true, First: clamp(min(loss.First, loss.Last)), Last: clamp(loss.Last)}
 	}
 	losses := Losses{Outcome: Clean, Refused: read(message.Losses.Refused), Cut: read(message.Losses.Cut), Reset: read(message.Losses.Reset)}
-	// Tomcat takes requests after its signal and then drops them. For those, the cure is that of requests which come too late.
-	if last := clamp(message.Last); losses.Cut.Seen && last > signalled+leastTolerance {
-		late := &losses.Reset
-		if message.LastNew != nil && clamp(*message.LastNew) > signalled+leastTolerance {
-			late = &losses.Refused
-		}
-		if !late.Seen {
-			*late = Loss{Seen: true, First: signalled, Last: last}
-		}
+	// An app may take a request as it shuts down, and then drop it. A signal handler is no cure for that, so if requests
+	// still came at the signal, the cause that goes with their sort of connection is named too.
+	last, lastNew := clamp(message.Last), clamp(ptr.Deref(message.LastNew, 0))
+	switch late := (Loss{Seen: true, First: min(signalled, last), Last: last}); {
+	case !losses.Cut.Seen:
+	case lastNew > signalled+leastTolerance:
+		losses.Refused = cmp.Or(losses.Refused, late)
+	case last+leastTolerance >= signalled && last > lastNew+leastTolerance:
+		losses.Reset = cmp.Or(losses.Reset, late)
 	}
 	switch {
 	case losses.Count() > 0:

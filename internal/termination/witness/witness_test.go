@@ -94,6 +94,15 @@ func TestReadLosses(t *testing.T) {
 	}
 }
 
+func TestACutAmongBusyKeptAliveClientsNamesTheResetToo(t *testing.T) {
+	for last, want := range map[int]bool{1900: true, 1000: false} {
+		message := fmt.Sprintf(`{"v":2,"steady":true,"last":%d,"listened":2040,"losses":{"cut":{"n":6,"first":2142,"last":2142}}}`, last)
+		if got := Read(endedWith(message, 2*time.Second)).Losses; got.Reset.Seen != want || got.Count() != 6 {
+			t.Errorf("with the last request at %d ms, got %+v", last, got)
+		}
+	}
+}
+
 func TestWhatWasDroppedDuringTheHoldIsNoLoss(t *testing.T) {
 	for fields, want := range map[string]Outcome{
 		`"listened":10000,"losses":{"cut":{"n":3,"last":4000},"reset":{}}`: Clean,
