@@ -462,8 +462,8 @@ spec:
                         could judge.
                       type: integer
                     witnessedKills:
-                      description: WitnessedKills counts the witnessed pods among
-                        those that were killed or whose hook failed.
+                      description: WitnessedKills counts the pods that were killed
+                        or whose hook failed, and whose witness saw no loss.
                       type: integer
                   type: object
                 type: array
@@ -472,8 +472,8 @@ spec:
                 minimum: 0
                 type: integer
               verdict:
-                description: Verdict is hook-failed, killed, drain-exceeded, learning
-                  or ok.
+                description: Verdict is lost, hook-failed, killed, drain-exceeded,
+                  learning or ok.
                 type: string
             type: object
         required:
@@ -626,7 +626,6 @@ spec:
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
-                          nullable: true
                           type: string
                         description: MatchLabels are labels that must all be present,
                           with these values.
@@ -690,7 +689,6 @@ spec:
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
-                          nullable: true
                           type: string
                         description: MatchLabels are labels that must all be present,
                           with these values.

@@ -91,7 +91,7 @@ type DrainProfileStatus struct {
 	// IdleSeconds is the time from the stop signal to SIGKILL, for the latest killed pod in recent.
 	// +kubebuilder:validation:Minimum=0
 	IdleSeconds float64 `json:"idleSeconds"`
-	// Verdict is hook-failed, killed, drain-exceeded, learning or ok.
+	// Verdict is lost, hook-failed, killed, drain-exceeded, learning or ok.
 	Verdict string `json:"verdict,omitempty"`
 
 	// DelaySeconds is the measured deregistration delay: the largest of the entries in delays.

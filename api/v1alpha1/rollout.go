@@ -55,7 +55,7 @@ type Rollout struct {
 	Killed int `json:"killed,omitempty"`
 	// HookFailed counts the pods whose preStop hook failed or was cut short.
 	HookFailed int `json:"hookFailed,omitempty"`
-	// WitnessedKills counts the witnessed pods among those that were killed or whose hook failed.
+	// WitnessedKills counts the pods that were killed or whose hook failed, and whose witness saw no loss.
 	WitnessedKills int `json:"witnessedKills,omitempty"`
 	// LostRequests is a lower bound.
 	LostRequests int `json:"lostRequests"`

@@ -29,6 +29,8 @@ var revisionKeys = map[string]struct {
 type Revisions struct {
 	// Current is the workload's revision. It is empty if the kind has no rollouts, or the workload is gone.
 	Current string
+	// Behind says that Current may be out of date: a StatefulSet's controller deletes a pod before it writes the revision.
+	Behind bool
 
 	kind        workload.Kind
 	replicaSets dynamic.ResourceInterface
@@ -50,6 +52,8 @@ func ReadRevisions(ctx context.Context, api dynamic.Interface, kind workload.Kin
 	if err != nil {
 		return r, client.IgnoreNotFound(err)
 	}
+	observed, written, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration")
+	r.Behind = kind.Kind == workload.StatefulSet.Kind && written && observed < object.GetGeneration()
 	strategy, _, _ := unstructured.NestedString(object.Object, "spec", "strategy", "type")
 	r.Current, r.recreates = r.of(object), strategy == string(appsv1.RecreateDeploymentStrategyType) && wantsPods(object)
 	return r, nil

@@ -104,4 +104,18 @@ func recreate(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
 	a.replicaSet.Spec.Replicas = new(int32(0))
 	expect.NoError(t, a.client.Update(t.Context(), a.replicaSet))
 	expectReplacing(pod, "3")
+
+	set := &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Selector: a.deployment.Spec.Selector, Template: a.deployment.Spec.Template}}
+	set.Namespace, set.Name = pod.Namespace, "api"
+	expect.NoError(t, a.client.Create(t.Context(), set))
+	set.Status.ObservedGeneration = set.Generation
+	expect.NoError(t, a.client.Status().Update(t.Context(), set))
+	for _, want := range []bool{false, true} {
+		revisions, err := termination.ReadRevisions(t.Context(), dynamic.NewForConfigOrDie(plane.Config), workload.StatefulSet, set.Namespace, set.Name)
+		if err != nil || revisions.Behind != want {
+			t.Errorf("want a StatefulSet's revision to be behind: %t; got %+v and %v", want, revisions, err)
+		}
+		set.Spec.Template.Spec.Containers[0].Image += "-next"
+		expect.NoError(t, a.client.Update(t.Context(), set))
+	}
 }

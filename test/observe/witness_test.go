@@ -108,7 +108,7 @@ func delaySamples(t *testing.T, plane *controlplane.Plane, _ *observer.Process) 
 	// The sixth pod gets its witness once the others are gone. A seventh runs on, because a lower bound needs another pod.
 	a.run(withPort)
 	a.endWitnessed(a.awaitWitnessed(2)[:1], refusedMessage)
-	a.wantDelay(6, "ok", "37s from 5 samples, floor 74s")
+	a.wantDelay(6, "lost", "37s from 5 samples, floor 74s")
 	a.awaitEvent("HoldTooShort", "new pods hold for longer")
 	declared.awaitWitnessed(0)
 }
@@ -120,7 +120,7 @@ func slowFall(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
 	for i, step := range []struct {
 		ready corev1.ConditionStatus
 		want  time.Duration
-	}{{corev1.ConditionFalse, 0}, {corev1.ConditionTrue, 15 * time.Second}, {corev1.ConditionTrue, 7500 * time.Millisecond}} {
+	}{{corev1.ConditionFalse, 0}, {corev1.ConditionTrue, 15 * time.Second}, {corev1.ConditionTrue, 15 * time.Second}} {
 		for range 5 {
 			a.run(withPort)
 		}

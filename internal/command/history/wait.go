@@ -89,11 +89,6 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 	maps.DeleteFunc(w.owed, func(id string, _ bool) bool { return counted[id] })
 
 	record := w.recordIn(profile.Status.Rollouts)
-	// Pods that went just before the wait began were never seen here, and may not be recorded yet.
-	quietSince := w.began
-	if record != nil && record.Pods >= int(state.Wanted) && record.End.Time.Before(w.began) {
-		quietSince = record.End.Time
-	}
 	switch {
 	case left > 0:
 		w.lastPod = time.Now()
@@ -107,7 +102,8 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 	case w.revision == "1" || state.Generation == 1:
 		w.revision = ""
 		w.Progress(w.Workload.String() + " is at its first revision, which replaced no pod.")
-	case time.Since(quietSince) < recordLag:
+	case time.Since(w.began) < recordLag:
+		// Pods that went just before the wait began were never seen here, and may not be recorded yet.
 		return "late reports from the kubelets", nil
 	case record == nil || w.revision == "":
 		return "", fmt.Errorf("nothing is recorded of the rollout of %s to revision %q: it replaced no pod, %s", w.Workload, w.revision, notWatched)

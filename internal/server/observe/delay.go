@@ -23,9 +23,8 @@ const (
 
 // delay returns what the pod's witness adds to the profile, if anything. busiest is the highest of the recent rates.
 func (s sample) delay(busiest float64) (v1alpha1.Delay, bool) {
-	credible := s.longestCredible()
-	entry := v1alpha1.Delay{ThinSeconds: tenths(min(s.reading.Thin, max(credible, s.hold)))}
-	switch seconds := tenths(min(s.reading.Delay, credible)); {
+	entry := v1alpha1.Delay{ThinSeconds: tenths(s.reading.Thin)}
+	switch seconds := tenths(min(s.reading.Delay, s.longestCredible())); {
 	case s.reading.Reason == witness.BehindProxy, s.openPastHold():
 		// The hold may have been too short, so the earlier samples are in doubt. But the traffic may also have been pinned,
 		// and then its length would raise the hold at every rollout. A lower bound of 0 records only the doubt.
@@ -47,13 +46,17 @@ func isSample(entry v1alpha1.Delay) bool { return !entry.LowerBound && !entry.Ra
 // openPastHold says that requests outlasted the hold, but only on open connections, and stopped while the app still listened.
 // That may be a late proxy. It may also be an app that closes its connections gradually after SIGTERM, however long the hold is.
 func (s sample) openPastHold() bool {
-	hold := s.hold
+	return s.reading.OpenOnly && s.reading.Delay > max(s.hold, s.longestHold())
+}
+
+// longestHold is how long the pod's apps really held.
+func (s sample) longestHold() (hold time.Duration) {
 	for _, c := range s.Containers {
 		if c.Role == policy.App {
 			hold = max(hold, c.Hold)
 		}
 	}
-	return s.reading.OpenOnly && s.reading.Delay > hold
+	return hold
 }
 
 // longestCredible limits what a witness reports, because its message comes from inside the pod and may be forged.
@@ -80,17 +83,17 @@ func measureDelay(status *v1alpha1.DrainProfileStatus, rollout *v1alpha1.Rollout
 	if !measured {
 		return
 	}
-	inForce := s.delayInForce(status)
-	rollout.DelaySeconds = max(rollout.DelaySeconds, inForce)
+	rollout.DelaySeconds = max(rollout.DelaySeconds, s.delayInForce(status))
 	status.Delays = addDelay(status.Delays, entry)
 	held := status.DelayHeldSeconds
 	if isSample(entry) {
-		held = rollout.DelaySeconds / 2
+		// A pod that still had a longer hold has not tried the shorter one.
+		held = max(rollout.DelaySeconds, (s.longestHold()-s.margin).Seconds()) / 2
 	}
 	for _, entry := range status.Delays {
 		held = max(held, entry.ThinSeconds)
 	}
-	status.DelayHeldSeconds = min(held, inForce)
+	status.DelayHeldSeconds = min(held, rollout.DelaySeconds)
 	summarizeDelay(status)
 }
 

@@ -121,6 +121,24 @@ func TestTheHoldFollowsTheWitnesses(t *testing.T) {
 	}
 }
 
+func TestThinArrivalsUndoAFallInTheSameRollout(t *testing.T) {
+	l := learner{inherited: 30 * time.Second}
+	l.rollOut(5, seen(witness.Sample, 1))
+	if l.end(1, withThin(seen(witness.Sample, 1), 25)); l.hold() != 30*time.Second {
+		t.Errorf("after thin arrivals at 25s the hold is %s", l.hold())
+	}
+}
+
+func TestPodsWithTheOldHoldDoNotHalveTheDelayAgain(t *testing.T) {
+	l := learner{inherited: 30 * time.Second, editTimes: func(c *termination.Container) { c.Hold = 35 * time.Second }}
+	for range 10 {
+		l.rollOut(1, seen(witness.Sample, 1))
+	}
+	if l.hold() != 20*time.Second {
+		t.Errorf("the hold fell to %s", l.hold())
+	}
+}
+
 func TestUnreadyPodsOnlyRaiseTheDelay(t *testing.T) {
 	l := learner{inherited: 30 * time.Second, unready: true}
 	if l.rollOut(30, seen(witness.Sample, 4)); l.hold() != 35*time.Second {
@@ -168,12 +186,14 @@ func TestNoReadingShortensTheHoldBelowWhatWasSeenOrLengthensItWithoutBound(t *te
 			age   int
 		}
 		var stillCounts []sighting
-		var atRollout time.Duration
+		// highest is the longest hold during the rollout, to which thin arrivals may bring it back.
+		var atRollout, highest time.Duration
 		for step := range 150 {
 			before := l.hold()
 			if step == 0 || random.IntN(8) == 0 {
-				l.revision, atRollout = l.revision+1, before
+				l.revision, atRollout, highest = l.revision+1, before, 0
 			}
+			highest = max(highest, before)
 			kinds := []witness.Kind{witness.Sample, witness.Sample, witness.Sample, witness.Pinned, witness.Nothing, witness.LowerBound}
 			reading := witness.Reading{Kind: kinds[random.IntN(len(kinds)-int(seed%2))], Delay: time.Duration(random.Int64N(int64(before))) >> (seed % 5), Rate: 10}
 			if l.unready = random.IntN(10) == 0; random.IntN(30) == 0 {
@@ -196,7 +216,7 @@ func TestNoReadingShortensTheHoldBelowWhatWasSeenOrLengthensItWithoutBound(t *te
 			}
 			if reading.Kind == witness.Sample || reading.Kind == witness.LowerBound {
 				stillCounts = append(stillCounts, sighting{delay: min(reading.Delay, before, ceiling)})
-			} else if after != before {
+			} else if after < before || after > highest {
 				fail("although it says nothing of the delay")
 			}
 			for _, s := range stillCounts {
@@ -213,7 +233,7 @@ func TestNoReadingShortensTheHoldBelowWhatWasSeenOrLengthensItWithoutBound(t *te
 			if after-margin < (atRollout-margin)/2-time.Millisecond {
 				fail(fmt.Sprint("although this rollout began at ", atRollout))
 			}
-			if most := max(lowerBoundFactor*(before+termination.Tick+witnessLinger), l.inherited); after > min(most, ceiling)+margin {
+			if most := max(lowerBoundFactor*(before+termination.Tick+witnessLinger), l.inherited); after > max(min(most, ceiling)+margin, highest) {
 				fail("which is too far")
 			}
 			if len(l.profile.Status.Delays) > 3*delayWindow {

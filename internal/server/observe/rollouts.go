@@ -42,7 +42,7 @@ func (o *observer) place(ctx context.Context) {
 
 func (o *observer) placeWorkload(ctx context.Context, about subject, endings []*ending) error {
 	revisions, err := termination.ReadRevisions(ctx, o.api, about.kind(), about.namespace, about.Name)
-	if err != nil {
+	if err != nil || revisions.Behind {
 		return err
 	}
 	for _, e := range endings {
@@ -165,12 +165,17 @@ func tenths(d time.Duration) float64 { return math.Ceil(float64(d)/float64(time.
 // which history --wait looks for.
 func trimRollouts(rollouts []v1alpha1.Rollout) []v1alpha1.Rollout {
 	for len(rollouts) > keptRollouts {
-		drop, revised := 0, false
+		oldest, drop, revised := 0, -1, false
 		for i, r := range slices.Backward(rollouts) {
-			if kept := i == len(rollouts)-1 || r.Revision != "" && !revised; !kept && !r.Outcome.Fault() {
-				drop = i
+			if spared := i == len(rollouts)-1 || r.Revision != "" && !revised; !spared {
+				if oldest = i; !r.Outcome.Fault() {
+					drop = i
+				}
 			}
 			revised = revised || r.Revision != ""
+		}
+		if drop < 0 {
+			drop = oldest
 		}
 		rollouts = slices.Delete(rollouts, drop, drop+1)
 	}

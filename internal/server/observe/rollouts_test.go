@@ -72,18 +72,23 @@ func TestWhichRolloutsAreKept(t *testing.T) {
 	for minute := range 70 {
 		steady = append(steady, ended("none", "", minute))
 	}
+	drains := []sample{ended("clean", "2", 0)}
+	for hour := range 10 {
+		drains = append(drains, ended("killed", "", 60*hour+1))
+	}
 	for name, test := range map[string]struct {
 		samples []sample
 		// want has each rollout's revision and number of pods.
 		want string
 	}{
-		"a slow rollout":          {[]sample{ended("none", "2", 0), ended("none", "", 30), ended("none", "2", 600)}, "2:2 :1"},
-		"a pod that ends late":    {[]sample{ended("none", "2", 0), ended("none", "3", 1), ended("none", "2", 0)}, "2:2 3:1"},
-		"an undo":                 {[]sample{ended("none", "a", 0), ended("none", "b", 1), ended("none", "a", 2)}, "a:1 b:1 a:1"},
-		"two drains":              {[]sample{ended("none", "", 0), ended("none", "", 4), ended("none", "", 20)}, ":2 :1"},
-		"steady scaling":          {steady, ":60 :10"},
-		"faults outlast the rest": {append(many("killed", 1, 2), many("clean", 3, 13)...), "1:1 2:1 6:1 7:1 8:1 9:1 10:1 11:1 12:1 13:1"},
-		"the newest stays":        {append(many("reset", 1, 10), many("clean", 11, 12)...), "2:1 3:1 4:1 5:1 6:1 7:1 8:1 9:1 10:1 12:1"},
+		"a slow rollout":            {[]sample{ended("none", "2", 0), ended("none", "", 30), ended("none", "2", 600)}, "2:2 :1"},
+		"a pod that ends late":      {[]sample{ended("none", "2", 0), ended("none", "3", 1), ended("none", "2", 0)}, "2:2 3:1"},
+		"an undo":                   {[]sample{ended("none", "a", 0), ended("none", "b", 1), ended("none", "a", 2)}, "a:1 b:1 a:1"},
+		"two drains":                {[]sample{ended("none", "", 0), ended("none", "", 4), ended("none", "", 20)}, ":2 :1"},
+		"the newest revision stays": {drains, "2:1" + strings.Repeat(" :1", 9)},
+		"steady scaling":            {steady, ":60 :10"},
+		"faults outlast the rest":   {append(many("killed", 1, 2), many("clean", 3, 13)...), "1:1 2:1 6:1 7:1 8:1 9:1 10:1 11:1 12:1 13:1"},
+		"the newest stays":          {append(many("reset", 1, 10), many("clean", 11, 12)...), "2:1 3:1 4:1 5:1 6:1 7:1 8:1 9:1 10:1 12:1"},
 	} {
 		var got []string
 		for _, r := range rolloutsOf(test.samples...) {
@@ -106,6 +111,16 @@ func TestTheWorstTimelinesAreKept(t *testing.T) {
 	for i, r := range rolloutsOf(samples...) {
 		if want := []int{olderTimelines, newestTimelines}[i]; len(r.Timelines) != want || r.Timelines[0].Outcome != v1alpha1.Lost {
 			t.Errorf("revision %s has %d timelines, want %d; the first is %+v", r.Revision, len(r.Timelines), want, r.Timelines[0])
+		}
+	}
+}
+
+func TestTheVerdictIsLostUntilTheNextRollout(t *testing.T) {
+	var status v1alpha1.DrainProfileStatus
+	for i, step := range [][2]string{{"reset", "lost"}, {"clean", "learning"}} {
+		count(&status, []sample{ended(step[0], strconv.Itoa(i), i)}, time.Now())
+		if summarize(&status, nil); status.Verdict != step[1] {
+			t.Errorf("after a %s pod the verdict is %s", step[0], status.Verdict)
 		}
 	}
 }

@@ -25,7 +25,7 @@ const (
 	countedFor = 15 * time.Minute
 )
 
-// The verdicts, besides the outcomes hook-failed and killed.
+// The verdicts, besides the outcomes lost, hook-failed and killed.
 const (
 	verdictExceeded = "drain-exceeded"
 	verdictLearning = "learning"
@@ -184,6 +184,8 @@ func summarize(status *v1alpha1.DrainProfileStatus, declared declaredDrains) {
 		}
 	}
 	switch {
+	case len(status.Rollouts) > 0 && status.Rollouts[len(status.Rollouts)-1].Outcome == v1alpha1.Lost:
+		status.Verdict = string(v1alpha1.Lost)
 	case seen[termination.HookFailed]:
 		status.Verdict = string(termination.HookFailed)
 	case seen[termination.Killed]:

@@ -397,8 +397,8 @@ spec:
                         could judge.
                       type: integer
                     witnessedKills:
-                      description: WitnessedKills counts the witnessed pods among
-                        those that were killed or whose hook failed.
+                      description: WitnessedKills counts the pods that were killed
+                        or whose hook failed, and whose witness saw no loss.
                       type: integer
                   type: object
                 type: array
@@ -407,8 +407,8 @@ spec:
                 minimum: 0
                 type: integer
               verdict:
-                description: Verdict is hook-failed, killed, drain-exceeded, learning
-                  or ok.
+                description: Verdict is lost, hook-failed, killed, drain-exceeded,
+                  learning or ok.
                 type: string
             type: object
         required:

@@ -140,7 +140,6 @@ spec:
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
-                          nullable: true
                           type: string
                         description: MatchLabels are labels that must all be present,
                           with these values.
@@ -204,7 +203,6 @@ spec:
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
-                          nullable: true
                           type: string
                         description: MatchLabels are labels that must all be present,
                           with these values.
