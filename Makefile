@@ -17,11 +17,11 @@ test:
 	go test -count=1 -timeout 20m $(or $(PACKAGES),./...)
 	$(if $(PACKAGES),,go test -C hack/image ./...)
 
-# The tests that break the API server, a watch or a process, and then have to wait.
+# The tests that have to let time pass: outages of the API server or a watch, and the witness in network namespaces, which needs root.
 .PHONY: faults
 faults:
 	@hack/control-plane >/dev/null
-	go test -tags faults -count=1 -timeout 20m -skip '^(TestObserve|TestWitnesses|TestAMissingCRDLosesNoSample)$$' ./test/observe ./test/stale
+	go test -tags faults -count=1 -timeout 20m -skip '^(TestObserve|TestWitnesses|TestAMissingCRDLosesNoSample)$$' ./test/observe ./test/stale ./internal/termination/witness
 
 # The packages that run goroutines, or that are shared between them. The race detector needs a C compiler.
 CONCURRENT := ./webhook ./internal/gather ./internal/gather/informer ./internal/server/... ./internal/termination \
