@@ -626,6 +626,7 @@ spec:
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
+                          nullable: true
                           type: string
                         description: MatchLabels are labels that must all be present,
                           with these values.
@@ -689,6 +690,7 @@ spec:
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
+                          nullable: true
                           type: string
                         description: MatchLabels are labels that must all be present,
                           with these values.

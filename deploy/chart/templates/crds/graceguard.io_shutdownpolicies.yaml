@@ -140,6 +140,7 @@ spec:
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
+                          nullable: true
                           type: string
                         description: MatchLabels are labels that must all be present,
                           with these values.
@@ -203,6 +204,7 @@ spec:
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
+                          nullable: true
                           type: string
                         description: MatchLabels are labels that must all be present,
                           with these values.
