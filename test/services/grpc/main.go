@@ -21,12 +21,12 @@ import (
 )
 
 func main() {
-	stop, cancel := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	defer cancel()
 	listener, err := net.Listen("tcp", ":"+cmp.Or(os.Getenv("PORT"), "8080"))
 	if err != nil {
 		log.Fatal(err)
 	}
+	stop, cancel := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer cancel()
 	server := grpc.NewServer(grpc.UnaryInterceptor(slow))
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
 	go func() {
