@@ -30,6 +30,11 @@ CONCURRENT := ./webhook ./internal/gather ./internal/gather/informer ./internal/
 bin/test/race/graceguard: FORCE
 	CGO_ENABLED=1 go build -race -o $@ .
 
+# Only fills the build cache, so that CI can do that while other tests wait.
+.PHONY: compile-race
+compile-race: bin/test/race/graceguard
+	CGO_ENABLED=1 go list -race -export -test $(CONCURRENT) >/dev/null
+
 .PHONY: race
 race: bin/test/race/graceguard
 	@hack/control-plane >/dev/null
