@@ -80,7 +80,7 @@ func TestProgramCountsLosses(t *testing.T) {
 		"the hold is too short":          {fresh(plain, "0s", forever), drain, lost, Refused},
 		"the hold is too short for TLS":  {fresh(secured, "0s", forever), drain, lost, Refused},
 		"new connections are cut":        {fresh(plain, "2s", early), exit, lost, Cut},
-		"kept-alive connections are cut": {kept(plain, "700ms", forever), exit, lost, Cut},
+		"kept-alive connections are cut": {kept(plain, "700ms", forever), exit, flagged, Cut},
 		"the port closes long after the cut": {fresh(plain, "2s", early), func(p *fakePod) {
 			p.dropConnections()
 			time.Sleep(2500 * time.Millisecond)

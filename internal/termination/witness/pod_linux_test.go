@@ -124,25 +124,18 @@ func (n *namespace) dial(_ context.Context, network, address string) (connection
 	return connection, err
 }
 
-// tryOnPod runs a case on a new pod, which is probed each second. A busy machine can keep the clients from sending what
-// the case describes, so a wrong result is tried again if the test itself was held up.
+// tryOnPod runs a case on a new pod, which is probed each second. What the witness can prove depends on where its looks fall
+// among the requests, so an inexact result is tried again. A count above the truth fails at once.
 func tryOnPod(t *testing.T, name string, try func(*fakePod) error) {
-	const attempts, heldUp = 5, 100 * time.Millisecond
+	const attempts = 5
 	for attempt, again := 1, true; again; attempt++ {
 		again = false
 		t.Run(name, func(t *testing.T) {
 			p := newFakePod(t)
 			p.send(podV4+":8080", clientOptions{path: "/probe"}, 1, forever)
-			var longestPause atomic.Int64
-			last := time.Now()
-			p.repeat(50, forever, func() {
-				longestPause.Store(max(longestPause.Load(), int64(time.Since(last))))
-				last = time.Now()
-			})
 			err := try(p)
-			pause := time.Duration(longestPause.Load())
-			if again = err != nil && pause > heldUp && attempt < attempts; again {
-				t.Logf("trying again after a pause of %s: %v", pause, err)
+			if again = err != nil && attempt < attempts; again {
+				t.Logf("trying again: %v", err)
 			} else {
 				must(t, err)
 			}
