@@ -9,9 +9,6 @@ import (
 	"graceguard.io/graceguard/internal/spec/workload"
 )
 
-// retiringLabel is on a pod that restart has taken from its ReplicaSet. Its value is the Deployment's UID.
-const retiringLabel = annotation.Prefix + "retiring"
-
 // LeftBehind is a pod that still takes requests, and that no rollout replaces.
 type LeftBehind struct {
 	Identity
@@ -22,7 +19,7 @@ type LeftBehind struct {
 // FindLeftBehind names such pods among the subjects of a cluster. The flags say how to reach that cluster.
 func FindLeftBehind(subjects []*Subject, flags []string) (pods []LeftBehind) {
 	for _, s := range subjects {
-		uid := s.meta.Labels[retiringLabel]
+		uid := s.meta.Labels[annotation.Retiring]
 		if uid == "" || !s.isRunning() {
 			continue
 		}

@@ -29,9 +29,6 @@ import (
 	"graceguard.io/graceguard/internal/spec/workload"
 )
 
-// retiringLabel marks a pod that was taken from its ReplicaSet, so that a later run finds it. Its value is the Deployment's UID.
-const retiringLabel = annotation.Prefix + "retiring"
-
 // Options says where and how to restart.
 type Options struct {
 	Cluster   *rest.Config
@@ -170,7 +167,7 @@ func (r *restart) plan(ctx context.Context) error {
 	if err := r.readDeployment(ctx); err != nil {
 		return err
 	}
-	orphans, err := r.pods().List(ctx, metav1.ListOptions{LabelSelector: retiringLabel + "=" + string(r.deployment.UID)})
+	orphans, err := r.pods().List(ctx, metav1.ListOptions{LabelSelector: annotation.Retiring + "=" + string(r.deployment.UID)})
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 
+	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/termination"
 )
 
@@ -56,7 +57,7 @@ func (r *restart) refresh(ctx context.Context, pod *Pod, expected State) error {
 		return err
 	}
 	pod.object, pod.State = now, Planned
-	if now.Labels[retiringLabel] == string(r.deployment.UID) && now.Labels[hashLabel] == "" {
+	if now.Labels[annotation.Retiring] == string(r.deployment.UID) && now.Labels[hashLabel] == "" {
 		pod.State = Orphaned
 	}
 	if pod.State != expected || expected == Planned && metav1.GetControllerOf(now) == nil {
@@ -97,7 +98,7 @@ func (r *restart) patch(ctx context.Context, pod *corev1.Pod, change metadataPat
 // of the pod, though not its controller, so that deleting the Deployment still deletes it.
 func (r *restart) detachment() metadataPatch {
 	return metadataPatch{
-		Labels:      map[string]*string{hashLabel: nil, retiringLabel: new(string(r.deployment.UID))},
+		Labels:      map[string]*string{hashLabel: nil, annotation.Retiring: new(string(r.deployment.UID))},
 		Annotations: map[string]*string{noteAnnotation: new("This pod is being replaced. If it stays, run: " + r.command())},
 		Owners:      []ownerPatch{{OwnerReference: r.asOwner()}},
 	}
@@ -122,7 +123,7 @@ func (r *restart) giveBack(ctx context.Context, pod *Pod) error {
 			return errors.New("its ReplicaSet has no place for it")
 		}
 		return r.patch(ctx, now, metadataPatch{
-			Labels: map[string]*string{hashLabel: &hash, retiringLabel: nil}, Annotations: map[string]*string{noteAnnotation: nil},
+			Labels: map[string]*string{hashLabel: &hash, annotation.Retiring: nil}, Annotations: map[string]*string{noteAnnotation: nil},
 			Owners: []ownerPatch{{r.asOwner(), "delete"}},
 		})
 	})

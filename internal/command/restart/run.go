@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/termination"
 )
 
@@ -194,7 +195,7 @@ func (r *restart) available(ctx context.Context) ([]corev1.Pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !termination.IsReady(&pod) || pod.Labels[retiringLabel] != "" })
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !termination.IsReady(&pod) || pod.Labels[annotation.Retiring] != "" })
 	if len(pods) < int(state.Wanted) || !state.Settled() {
 		return nil, fmt.Errorf("it wants %d, and has %d ready and %d available", state.Wanted, len(pods), min(int(state.Available), len(pods)))
 	}

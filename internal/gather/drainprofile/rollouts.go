@@ -11,8 +11,8 @@ import (
 	"graceguard.io/graceguard/internal/text"
 )
 
-// groupGap is the pause that ends a group of terminations whose rollout is not known.
-const groupGap = 5 * time.Minute
+// GroupGap is the pause that ends a group of terminations whose rollout is not known.
+const GroupGap = 5 * time.Minute
 
 // Rollouts returns the rollouts of a whole profile, oldest first. A profile that has none yet may still describe
 // recent terminations. From the first kill or failed hook on, those are grouped by time.
@@ -24,7 +24,7 @@ func Rollouts(p *v1alpha1.DrainProfile) (rollouts []v1alpha1.Rollout) {
 		if rollouts == nil && ended.Outcome != "killed" && ended.Outcome != "hook-failed" {
 			continue
 		}
-		if rollouts == nil || ended.Time.Sub(rollouts[len(rollouts)-1].End.Time) >= groupGap {
+		if rollouts == nil || ended.Time.Sub(rollouts[len(rollouts)-1].End.Time) >= GroupGap {
 			rollouts = append(rollouts, v1alpha1.Rollout{Start: ended.Time, Outcome: v1alpha1.Unknown, Reason: "not-attached"})
 		}
 		r := &rollouts[len(rollouts)-1]

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"graceguard.io/graceguard/api/v1alpha1"
+	"graceguard.io/graceguard/internal/gather/drainprofile"
 	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/termination"
 	"graceguard.io/graceguard/internal/termination/witness"
@@ -20,8 +21,8 @@ const (
 	keptRollouts = 10
 	// Every replica of the webhook receives each version of a profile, so older rollouts keep few timelines.
 	newestTimelines, olderTimelines = witnessesForLosses, 5
-	// Terminations outside a rollout form one group until there is a gap. The span ends a group under steady scaling.
-	groupGap, groupSpan = 5 * time.Minute, time.Hour
+	// groupSpan ends a group of terminations outside a rollout under steady scaling, which leaves no gap.
+	groupSpan = time.Hour
 	// placeTimeout keeps the reads for a burst of terminations from holding up the writes.
 	placeTimeout = 10 * time.Second
 )
@@ -60,7 +61,7 @@ func (s sample) began() time.Time { return cmp.Or(s.Start, s.seen.Truncate(time.
 func rolloutOf(status *v1alpha1.DrainProfileStatus, s sample) *v1alpha1.Rollout {
 	began := s.began()
 	for i, r := range slices.Backward(status.Rollouts) {
-		near := began.Sub(r.End.Time) < groupGap && r.Start.Sub(s.seen) < groupGap && began.Sub(r.Start.Time) < groupSpan
+		near := began.Sub(r.End.Time) < drainprofile.GroupGap && r.Start.Sub(s.seen) < drainprofile.GroupGap && began.Sub(r.Start.Time) < groupSpan
 		if r.Revision == s.revision && (s.revision != "" || near) {
 			return &status.Rollouts[i]
 		}

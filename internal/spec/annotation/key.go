@@ -30,6 +30,9 @@ const (
 // Applied is the key that the webhook writes.
 const Applied = Prefix + "applied"
 
+// Retiring is the label of a pod that restart has taken from its ReplicaSet. Its value is the Deployment's UID.
+const Retiring = Prefix + "retiring"
+
 // Keys lists the keys that people write.
 var Keys = []string{DeregDelay, DrainP99, Margin, Buffer, Mode, Traffic, Sidecars, SkipContainers, HookDuration, Ignore, Witness}
 
