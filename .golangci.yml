@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, runtimes, bench, istio, faults]
+  build-tags: [e2e, runtimes, bench, istio, faults, neighbours]
 linters:
   default: standard
   enable:

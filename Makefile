@@ -50,7 +50,14 @@ newest-kubernetes:
 .PHONY: istio
 istio:
 	go test -tags istio -count=1 -timeout 30m ./test/istio
-	$(MAKE) lint MODULES=test/istio/injector
+	$(MAKE) lint MODULES=test/neighbours/istio
+
+# graceguard on a real node, beside a program that test/neighbours pins. Needs root. The first run builds it, in about five minutes.
+NEIGHBOURS := aws argo-rollouts cert-manager flux prometheus
+.PHONY: $(NEIGHBOURS)
+$(NEIGHBOURS):
+	go test -tags e2e,neighbours -count=1 -timeout 45m -v -run '(?i)^TestBeside$(subst -,,$@)$(RUN)' ./test/e2e
+	$(if $(wildcard test/neighbours/$@/*.go),$(MAKE) lint MODULES=test/neighbours/$@)
 
 .PHONY: generate
 generate:
@@ -149,7 +156,7 @@ demo:
 	@go build -ldflags '-s -w' -o bin/test/demo ./test/demo
 	@bin/test/demo $(if $(STAY),-stay=$(STAY))
 
-# The other modules under hack/ only pin versions, and `make istio` lints test/istio/injector.
+# The other modules under hack/ only pin versions, and each of test/neighbours is linted by its own target.
 MODULES := ./ hack/image test/services/grpc
 
 # golangci-lint includes the checks of go vet. Its cache finds a result by the files' content but stores their full paths,

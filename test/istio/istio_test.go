@@ -63,7 +63,7 @@ func (s setup) name() string {
 
 func goCommand(t *testing.T, args ...string) string {
 	cmd := exec.Command("go", args...)
-	cmd.Dir = "injector"
+	cmd.Dir = repo.Path("test", "neighbours", "istio")
 	output, err := repo.Output(cmd)
 	expect.NoError(t, err)
 	return output

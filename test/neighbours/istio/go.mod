@@ -1,5 +1,5 @@
 // This is a module of its own, so that Istio's dependencies stay out of graceguard's.
-module graceguard.io/graceguard/test/istio/injector
+module graceguard.io/graceguard/test/neighbours/istio
 
 go 1.26.0
 
