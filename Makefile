@@ -56,7 +56,7 @@ istio:
 NEIGHBOURS := aws argo-rollouts cert-manager flux prometheus
 .PHONY: $(NEIGHBOURS)
 $(NEIGHBOURS):
-	go test -tags e2e,neighbours -count=1 -timeout 45m -v -run '(?i)^TestBeside$(subst -,,$@)$(RUN)' ./test/e2e
+	go test -tags e2e,bench,neighbours -count=1 -timeout 45m -v -run '(?i)^TestBeside$(subst -,,$@)$(RUN)' ./test/e2e
 	$(if $(wildcard test/neighbours/$@/*.go),$(MAKE) lint MODULES=test/neighbours/$@)
 
 .PHONY: generate

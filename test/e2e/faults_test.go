@@ -39,10 +39,10 @@ func TestPlannedWorkGoesUnnoticed(t *testing.T) {
 		node.AwaitRollout(t, webhookDeployment())
 	})
 	unnoticed("the Secret deleted, which rotates the CA and the certificates", func(t *testing.T) {
-		old, err := trustedCAs(t)
+		old, err := trustedCAs(t, node.SystemNamespace)
 		expect.NoError(t, err)
 		system(t, "delete secret graceguard-ca")
-		awaitNewCA(t, old[0])
+		awaitNewCA(t, node.AwaitRollout(t, webhookDeployment()), old[0])
 	})
 	unnoticed("the manifests applied again", func(t *testing.T) {
 		node.Kubectl(t, "apply", "-k", repo.Path("deploy"))
@@ -97,48 +97,54 @@ func TestFailuresHealAndAreReported(t *testing.T) {
 	}
 	reported("five replicas starting at once with no Secret", func(t *testing.T) {
 		endAll(t)
-		old, err := trustedCAs(t)
+		old, err := trustedCAs(t, node.SystemNamespace)
 		expect.NoError(t, err)
 		system(t, "delete secret graceguard-ca")
 		scale(t, 5)
-		awaitNewCA(t, old[0])
-		if now, err := trustedCAs(t); err != nil || len(now) > len(old)+1 {
+		awaitNewCA(t, node.AwaitRollout(t, webhookDeployment()), old[0])
+		if now, err := trustedCAs(t, node.SystemNamespace); err != nil || len(now) > len(old)+1 {
 			t.Errorf("the trusted CAs went from %d to %d; error: %v", len(old), len(now), err)
 		}
 	})
 }
 
 // trustedCAs returns the CA that signs, and then those that are being retired.
-func trustedCAs(t *testing.T) ([]*x509.Certificate, error) {
+func trustedCAs(t *testing.T, namespace string) ([]*x509.Certificate, error) {
 	var secret corev1.Secret
-	if err := node.Client.Get(t.Context(), client.ObjectKey{Namespace: node.SystemNamespace, Name: "graceguard-ca"}, &secret); err != nil {
+	if err := node.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "graceguard-ca"}, &secret); err != nil {
 		return nil, err
 	}
 	return certutil.ParseCertsPEM(secret.Data["ca.crt"])
 }
 
 // awaitNewCA returns when every replica serves a certificate from the CA that followed old.
-func awaitNewCA(t *testing.T, old *x509.Certificate) {
-	replicas := node.AwaitRollout(t, webhookDeployment())
+func awaitNewCA(t *testing.T, replicas []corev1.Pod, old *x509.Certificate) {
 	node.Eventually(t, "the new CA", func() error {
-		trusted, err := trustedCAs(t)
+		trusted, err := trustedCAs(t, replicas[0].Namespace)
 		if err != nil {
 			return err
 		}
 		if trusted[0].Equal(old) {
 			return errors.New("the Secret has the old one")
 		}
-		verify := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "graceguard." + node.SystemNamespace + ".svc"}
-		verify.RootCAs.AddCert(trusted[0])
-		for _, replica := range replicas {
-			connection, err := tls.DialWithDialer(&net.Dialer{Timeout: 5 * time.Second}, "tcp", replica.Status.PodIP+":9443", verify)
-			if err != nil {
-				return err
-			}
-			connection.Close()
-		}
-		return nil
+		_, err = servedCertificates(replicas, trusted[0])
+		return err
 	})
+}
+
+// servedCertificates returns the certificate of each replica, and fails unless the CA has signed them all.
+func servedCertificates(replicas []corev1.Pod, ca *x509.Certificate) (served []*x509.Certificate, err error) {
+	for _, replica := range replicas {
+		verify := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "graceguard." + replica.Namespace + ".svc"}
+		verify.RootCAs.AddCert(ca)
+		connection, err := tls.DialWithDialer(&net.Dialer{Timeout: 5 * time.Second}, "tcp", replica.Status.PodIP+":9443", verify)
+		if err != nil {
+			return nil, err
+		}
+		served = append(served, connection.ConnectionState().PeerCertificates[0])
+		connection.Close()
+	}
+	return served, nil
 }
 
 const nextImage = "localhost/graceguard:next"

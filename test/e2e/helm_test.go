@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	certutil "k8s.io/client-go/util/cert"
 
 	"graceguard.io/graceguard/test/internal/expect"
@@ -17,35 +18,62 @@ import (
 	"graceguard.io/graceguard/test/internal/repo"
 )
 
-func TestHelm(t *testing.T) {
-	const namespace = "platform"
-	program := node.Tool(t, "helm")
-	helm := func(t *testing.T, args ...string) {
-		t.Helper()
-		_, err := repo.Output(exec.Command(program, append(args, "--namespace", namespace, "--wait", "--timeout=3m")...))
-		expect.NoError(t, err)
-	}
-	release := func(t *testing.T, flags ...string) {
-		t.Helper()
-		helm(t, append([]string{"upgrade", "--install", "graceguard", repo.Path("deploy", "chart"), "--create-namespace"}, flags...)...)
-		webhook := webhookDeployment()
-		webhook.Namespace = namespace
-		node.AwaitRollout(t, webhook)
-		node.AwaitWebhook(t)
-	}
-
-	t.Cleanup(func() { node.Install(t) })
+// removeInstall takes deploy/ out of the cluster, and puts it back when the test ends.
+func removeInstall(t *testing.T) {
+	t.Cleanup(func() {
+		node.Kubectl(t, "delete", "namespace", node.SystemNamespace, "--ignore-not-found", "--timeout=3m")
+		node.Install(t)
+	})
 	node.Kubectl(t, "delete", "-k", repo.Path("deploy"), "--wait=false")
 	node.Kubectl(t, "delete", "crd", "-l", "app.kubernetes.io/name=graceguard") // This one waits.
+}
+
+// helmNamespace is not the usual one, so that nothing can depend on that name.
+const helmNamespace = "platform"
+
+func helm(t *testing.T, args ...string) string {
+	t.Helper()
+	output, err := repo.Output(exec.Command(node.Tool(t, "helm"), append(args, "--namespace", helmNamespace)...))
+	expect.NoError(t, err)
+	return output
+}
+
+// helmUpgrade runs the command of docs/install.md, and does not wait any longer than that does.
+func helmUpgrade(t *testing.T, flags ...string) {
+	t.Helper()
+	helm(t, append([]string{"upgrade", "--install", "graceguard", repo.Path("deploy", "chart"), "--create-namespace", "--wait", "--timeout=3m"}, flags...)...)
+}
+
+// moveToHelm makes room for a release of the chart, and uninstalls that when the test ends.
+func moveToHelm(t *testing.T) {
+	removeInstall(t)
 	t.Cleanup(func() {
-		helm(t, "uninstall", "graceguard")
+		helm(t, "uninstall", "graceguard", "--wait", "--timeout=3m", "--ignore-not-found")
 		kinds := "mutatingwebhookconfigurations,validatingwebhookconfigurations,clusterroles,clusterrolebindings,priorityclasses,secrets"
-		if left := node.Kubectl(t, "get", kinds, "-n", namespace, "-l", "app.kubernetes.io/name=graceguard", "-o", "name"); left != "" {
+		if left := node.Kubectl(t, "get", kinds, "-n", helmNamespace, "-l", "app.kubernetes.io/name=graceguard", "-o", "name"); left != "" {
 			t.Errorf("left behind: %s", left)
 		}
-		node.Kubectl(t, "delete", "namespace", namespace, "--wait=false")
-		node.Kubectl(t, "delete", "namespace", node.SystemNamespace, "--ignore-not-found", "--timeout=3m")
+		node.Kubectl(t, "delete", "namespace", helmNamespace, "--timeout=3m")
 	})
+}
+
+// helmReplicas returns the release's webhook pods once they are ready.
+func helmReplicas(t *testing.T) []corev1.Pod {
+	t.Helper()
+	webhook := webhookDeployment()
+	webhook.Namespace = helmNamespace
+	return node.AwaitRollout(t, webhook)
+}
+
+func TestHelm(t *testing.T) {
+	const namespace = helmNamespace
+	release := func(t *testing.T, flags ...string) {
+		t.Helper()
+		helmUpgrade(t, flags...)
+		helmReplicas(t)
+		node.AwaitWebhook(t)
+	}
+	moveToHelm(t)
 
 	t.Run("install", func(t *testing.T) {
 		release(t)
@@ -57,8 +85,7 @@ func TestHelm(t *testing.T) {
 	})
 	t.Run("a refused config does not reach an old replica's replacement", func(t *testing.T) {
 		replicas := node.Kubectl(t, "get", "pods", "-n", namespace, "-l", "app.kubernetes.io/component=webhook", "-o", "name")
-		_, err := repo.Output(exec.Command(program, "upgrade", "graceguard", repo.Path("deploy", "chart"), "-n", namespace, "--set", "config.defaults.margin=soon"))
-		expect.NoError(t, err)
+		helm(t, "upgrade", "graceguard", repo.Path("deploy", "chart"), "--set", "config.defaults.margin=soon")
 		node.Kubectl(t, append([]string{"delete", "-n", namespace}, strings.Fields(replicas)...)...)
 		node.AwaitWebhook(t)
 		wantHold(t, "37")
