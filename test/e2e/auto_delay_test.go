@@ -11,30 +11,13 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/internal/termination/witness"
-	"graceguard.io/graceguard/test/internal/chart"
-	"graceguard.io/graceguard/test/internal/expect"
 	"graceguard.io/graceguard/test/internal/node"
 )
-
-func enableWitnesses(t *testing.T) {
-	node.Tool(t, "helm")
-	manifests, err := chart.Template("observe: {witness: {enabled: true}}", "--show-only=templates/witness.yaml", "--show-only=templates/observe.yaml")
-	expect.NoError(t, err)
-	_, err = node.TryKubectl(manifests, "apply", "-f", "-")
-	expect.NoError(t, err)
-	t.Cleanup(func() {
-		_, err := node.TryKubectl(manifests, "delete", "-f", "-")
-		expect.NoError(t, err)
-		node.Install(t)
-	})
-	node.AwaitRollout(t, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: node.SystemNamespace, Name: "graceguard-observe"}})
-}
 
 // A rollout makes its new pods before the old ones have ended, so those new pods do not yet have the hold that
 // it measures. The test replaces them, and puts the hold of their successors through the next rollout.
