@@ -171,6 +171,9 @@ func (c *checkCommand) readCluster(ctx context.Context, names []string, options 
 	if err != nil {
 		return nil, nil, err
 	}
+	if note := compareVersions(ctx, client, installed); note != "" {
+		fmt.Fprintln(&c.notes, text.Line(note))
+	}
 	progress.show("judging")
 	subjects = listing.Subjects(ctx, installed)
 	if len(listing.Forbidden) > 0 {

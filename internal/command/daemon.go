@@ -14,7 +14,7 @@ import (
 
 // addDaemonFlags adds the flags of a command that runs in the cluster. The result reads them.
 func addDaemonFlags(cmd *cobra.Command) func() (server.Options, error) {
-	var options server.Options
+	options := server.Options{Version: version()}
 	var configFile string
 	kubeconfig := clientcmd.NewDefaultClientConfigLoadingRules()
 	flags := cmd.Flags()

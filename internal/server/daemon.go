@@ -25,6 +25,8 @@ import (
 type Options struct {
 	Cluster *rest.Config
 	Config  config.Config
+	// Version is that of this program.
+	Version string
 	// Namespace is the one that graceguard is installed in.
 	Namespace                     string
 	MetricsAddress, HealthAddress string

@@ -57,7 +57,7 @@ func (c cluster) run(args string) string {
 	binary, err := repo.Graceguard()
 	expect.NoError(c, err)
 	cmd := exec.Command(binary, strings.Fields(args)...)
-	cmd.Env = append(os.Environ(), "COLUMNS=1000", "KUBECONFIG="+c.Kubeconfig)
+	cmd.Env = append(os.Environ(), "COLUMNS=1000", "KUBECONFIG="+c.Kubeconfig, "KUBERNETES_SERVICE_HOST=")
 	output, _ := cmd.CombinedOutput()
 	return fmt.Sprintf("%sexit %d", output, cmd.ProcessState.ExitCode())
 }
@@ -79,6 +79,7 @@ func TestCluster(t *testing.T) {
 	c.kubectl(shop, "create", "-f", "-")
 	c.says("-n shop", "The webhook is not installed", `Deployment shop/api: would be injected \(enforce\), preStop 35s`, "exit 0")
 	c.says("-n shop --baseline "+c.baselineOf("-n shop")+" --fail-on warning", "The webhook is not installed", "0 new or worse", "exit 1")
+	c.versionSays("", "\nThe webhook is not installed.*")
 	c.says("-n shop -o json", `"webhook": "absent"`, "The webhook is not installed")
 	c.says("-n shop -o sarif", `"uri": "cluster/shop/Deployment/api"\s+},\s+"region": {\s+"startLine": 1\s`)
 
@@ -219,7 +220,8 @@ func (c cluster) installations() {
 	c.kubectl("", "patch", "configmap", configMap, "-n", controlplane.Namespace, "-p", `{"data": {"config.yaml": "defaults: {margin: 10s}"}}`)
 	c.says(api, "graceguard-system/graceguard has no ready replica", "would be injected .* preStop 40s")
 	setStatus(`{"replicas": 2, "updatedReplicas": 2, "readyReplicas": 2}`)
-	c.says(api, ": injected .* preStop 40s", "!The webhook")
+	c.says(api, ": injected .* preStop 40s", "!The webhook is")
+	c.versions(api)
 
 	// While a rollout is stuck, the config that counts is that of the old, ready replica.
 	labels := c.kubectl("", "get", "deployment", "graceguard", "-n", controlplane.Namespace, "-o", "jsonpath={.spec.selector.matchLabels}")

@@ -23,6 +23,7 @@ import (
 const (
 	name             = "graceguard"
 	defaultNamespace = "graceguard-system"
+	defaultPort      = 9443
 	configVolume     = "config"
 	configKey        = "config.yaml"
 	configAnnotation = "graceguard-config"
@@ -50,6 +51,8 @@ type Installation struct {
 	// ExcludedNamespaces are those for which the API server never calls the webhook.
 	ExcludedNamespaces []string
 	Image              string
+
+	deployment *appsv1.Deployment
 }
 
 // Find reads the MutatingWebhookConfiguration, the webhook's Deployment and its config. It never fails,
@@ -83,6 +86,7 @@ func Find(ctx context.Context, client kubernetes.Interface) Installation {
 		found.ConfigProblem = useDefaults(cannotRead(title, err))
 		return found
 	}
+	found.deployment = deployment
 	found.readDeployment(ctx, client, deployment)
 	return found
 }
@@ -102,8 +106,9 @@ func excludedBy(webhook admissionv1.MutatingWebhook) (namespaces []string) {
 func (i *Installation) readDeployment(ctx context.Context, client kubernetes.Interface, deployment *appsv1.Deployment) {
 	if deployment.Status.UpdatedReplicas < deployment.Status.Replicas {
 		// A replica that refuses its config never becomes ready, and the old ones go on with theirs, whose ConfigMap may have been pruned.
-		if ready := newestReadyPod(ctx, client, deployment); ready != nil && i.readPod(ctx, client, ready.Namespace, ready.Annotations, ready.Spec) == "" {
-			i.ConfigProblem = "The webhook is in the middle of a rollout. This run uses the config of its newest ready replica, " + ready.Name + "."
+		ready, _ := readyPods(ctx, client, deployment) // The message below also covers pods that cannot be listed.
+		if len(ready) > 0 && i.readPod(ctx, client, deployment.Namespace, ready[0].Annotations, ready[0].Spec) == "" {
+			i.ConfigProblem = "The webhook is in the middle of a rollout. This run uses the config of its newest ready replica, " + ready[0].Name + "."
 			return
 		}
 		i.ConfigProblem = "The webhook is in the middle of a rollout. This run uses its newest config, but its replicas may still use an older one."
@@ -116,8 +121,7 @@ func (i *Installation) readDeployment(ctx context.Context, client kubernetes.Int
 
 // readPod takes the image and the config of one of the webhook's pods, and says why if it cannot read the config.
 func (i *Installation) readPod(ctx context.Context, client kubernetes.Interface, namespace string, annotations map[string]string, pod corev1.PodSpec) (problem string) {
-	isWebhook := func(c corev1.Container) bool { return c.Name == name }
-	i.Image = pod.Containers[max(0, slices.IndexFunc(pod.Containers, isWebhook))].Image
+	i.Image = webhookContainer(pod).Image
 
 	// The Helm chart keeps the config in an annotation of the pod, and the kustomization in a ConfigMap.
 	written := annotations[configAnnotation]
@@ -139,18 +143,19 @@ func (i *Installation) readPod(ctx context.Context, client kubernetes.Interface,
 	return ""
 }
 
-// newestReadyPod is nil if there is none, or if the pods cannot be listed.
-func newestReadyPod(ctx context.Context, client kubernetes.Interface, deployment *appsv1.Deployment) (newest *corev1.Pod) {
+func webhookContainer(pod corev1.PodSpec) corev1.Container {
+	isWebhook := func(c corev1.Container) bool { return c.Name == name }
+	return pod.Containers[max(0, slices.IndexFunc(pod.Containers, isWebhook))]
+}
+
+// readyPods returns the newest first.
+func readyPods(ctx context.Context, client kubernetes.Interface, deployment *appsv1.Deployment) ([]corev1.Pod, error) {
 	pods, err := client.CoreV1().Pods(deployment.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(deployment.Spec.Selector)})
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	for i := range pods.Items {
-		if pod := &pods.Items[i]; termination.IsReady(pod) && (newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp)) {
-			newest = pod
-		}
-	}
-	return newest
+	slices.SortStableFunc(pods.Items, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !termination.IsReady(&pod) }), nil
 }
 
 func cannotRead(object string, err error) string {

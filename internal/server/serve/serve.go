@@ -41,6 +41,8 @@ func Run(ctx context.Context, options server.Options, address, certDir string) e
 	}
 	host, _, _ := net.SplitHostPort(address) // The address was resolved above, so this cannot fail.
 	duck := &lameDuck{mux: http.NewServeMux()}
+	// graceguard version asks on this port, since it is the one that the API server surely reaches.
+	duck.mux.HandleFunc("GET /version", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, options.Version) })
 	duck.Server = ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: listen.Port, WebhookMux: duck.mux, TLSOpts: []func(*tls.Config){secure}})
 	mgr, err := options.NewManager(manager.Options{WebhookServer: duck})
 	if err != nil {
