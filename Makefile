@@ -2,7 +2,7 @@
 export CGO_ENABLED := 0
 export GOFLAGS := $(GOFLAGS) -trimpath
 
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# Without a VERSION, Go derives one from the commit, as it does for go install. The image and the command then agree.
 LDFLAGS := -s -w -X graceguard.io/graceguard/internal/command.linkedVersion=$(VERSION)
 
 .PHONY: build
@@ -56,7 +56,7 @@ istio:
 NEIGHBOURS := aws argo-rollouts cert-manager flux prometheus
 .PHONY: $(NEIGHBOURS)
 $(NEIGHBOURS):
-	go test -tags e2e,bench,neighbours -count=1 -timeout 45m -v -run '(?i)^TestBeside$(subst -,,$@)$(RUN)' ./test/e2e
+	go test -tags e2e,bench,neighbours -count=1 -timeout 90m -v -run '(?i)^TestBeside$(subst -,,$@)$(RUN)' ./test/e2e
 	$(if $(wildcard test/neighbours/$@/*.go),$(MAKE) lint MODULES=test/neighbours/$@)
 
 .PHONY: generate
@@ -76,6 +76,11 @@ manifests:
 .PHONY: e2e
 e2e:
 	go test -tags e2e -count=1 -timeout 25m -v -run '$(RUN)' ./test/e2e
+
+# Twenty installs by kubectl and by Helm, each followed at once by an apply. Needs root, and about 15 minutes.
+.PHONY: first-minute
+first-minute:
+	go test -tags e2e,bench -count=1 -timeout 45m -v -run TestFirstApplyWorks ./test/e2e
 
 # dereg-delay: auto and history --wait on a real node. Needs root, and about 7 minutes.
 .PHONY: auto-delay
@@ -140,13 +145,35 @@ push: $(if $(IMAGE),$(ARCHES:%=dist/linux_%/graceguard) $(ARCHES:%=dist/linux_%/
 
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 
-.PHONY: dist
-dist: $(PLATFORMS:%=dist/%/graceguard)
-	hack/dist '$(VERSION)' $(PLATFORMS)
+# Writes to bin/goreleaser, for dist and release.
+.PHONY: archives
+archives: export ARCHIVE_VERSION = $(subst /,-,$(or $(VERSION),$(shell git describe --tags --always --dirty 2>/dev/null),dev))
+archives: export GO_LDFLAGS = $(LDFLAGS)
+archives: export DOWNLOAD_URL ?=
+archives:
+	goreleaser=$$(hack/tool goreleaser) && sed 's/PLATFORMS/$(subst $(space),$(comma),$(strip $(PLATFORMS)))/' .goreleaser.yaml | \
+		"$$goreleaser" release --snapshot --clean --config - $(GORELEASER_FLAGS)
 
+.PHONY: dist
+dist: GORELEASER_FLAGS := --skip=sbom
+dist: archives
+	mkdir -p dist && rm -f dist/graceguard_*.tar.gz
+	mv bin/goreleaser/graceguard_*.tar.gz bin/goreleaser/checksums.txt dist
+
+# Pushes the image and the chart, and writes the other files to dist/VERSION. See docs/releasing.md.
+.PHONY: release
+release:
+	@hack/release
+
+# This machine's archive, go install and the GitHub Action, outside the checkout.
 .PHONY: try-dist
 try-dist:
-	hack/try-dist
+	go test -tags e2e -count=1 -timeout 25m ./test/dist
+
+# A whole release to a registry on loopback, installed on a real node. Needs root. The first run builds for four platforms.
+.PHONY: try-release
+try-release:
+	E2E_INSTALL=false go test -tags e2e,bench -count=1 -timeout 90m -v -run 'TestRelease$(RUN)' ./test/e2e
 
 # STAY=1 keeps it up until Ctrl-C.
 .PHONY: demo

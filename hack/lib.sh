@@ -7,6 +7,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/graceguard
 say() { echo "$*" >&2; }
 die() { say "hack/${0##*/}: $*"; exit 2; }
 have() { command -v "$1" >/dev/null; }
+sha256() { if have sha256sum; then sha256sum "$@"; else shasum -a 256 "$@"; fi; }
 
 # once DIR CMD... runs CMD, which fills DIR, unless that has succeeded before. A second caller waits for the first.
 once() {
