@@ -1,5 +1,6 @@
 # Prometheus rules. Scrape graceguard with honor_labels, so that `namespace` is the workload's.
 # increase() misses what a counter had at its first scrape; the `unless ... offset` terms catch it.
+# They look at a range, since one failed scrape would otherwise make an old counter look new.
 groups:
   - name: graceguard
     rules:
@@ -27,7 +28,7 @@ groups:
           sum by (name) (
             increase(apiserver_admission_webhook_fail_open_count{name=~".+[.]graceguard[.]io"}[10m]) > 0
             or (apiserver_admission_webhook_fail_open_count{name=~".+[.]graceguard[.]io"} > 0
-              unless apiserver_admission_webhook_fail_open_count offset 10m)
+              unless last_over_time(apiserver_admission_webhook_fail_open_count[10m] offset 10m))
           )
         labels: {severity: warning}
         annotations:
@@ -37,7 +38,7 @@ groups:
         expr: |
           sum by (webhook, reason) (
             increase(graceguard_admission_errors_total[10m]) > 0
-            or (graceguard_admission_errors_total > 0 unless graceguard_admission_errors_total offset 10m)
+            or (graceguard_admission_errors_total > 0 unless last_over_time(graceguard_admission_errors_total[10m] offset 10m))
           )
         labels: {severity: warning}
         annotations:
@@ -67,7 +68,7 @@ groups:
         expr: |
           sum by (namespace, kind, workload, cause) (
             increase(graceguard_lost_requests_total[1h]) > 0
-            or (graceguard_lost_requests_total > 0 unless graceguard_lost_requests_total offset 1h)
+            or (graceguard_lost_requests_total > 0 unless last_over_time(graceguard_lost_requests_total[1h] offset 1h))
           )
         labels: {severity: warning}
         annotations:
@@ -77,7 +78,7 @@ groups:
         expr: |
           sum by (namespace, kind, workload) (
             increase(graceguard_killed_pods_total[1h]) > 0
-            or (graceguard_killed_pods_total > 0 unless graceguard_killed_pods_total offset 1h)
+            or (graceguard_killed_pods_total > 0 unless last_over_time(graceguard_killed_pods_total[1h] offset 1h))
           )
         labels: {severity: warning}
         annotations:
@@ -94,7 +95,7 @@ groups:
         expr: |
           sum by (reason) (
             increase(graceguard_samples_lost_total[1h]) > 0
-            or (graceguard_samples_lost_total > 0 unless graceguard_samples_lost_total offset 1h)
+            or (graceguard_samples_lost_total > 0 unless last_over_time(graceguard_samples_lost_total[1h] offset 1h))
           )
         labels: {severity: warning}
         annotations:

@@ -126,6 +126,21 @@ tests:
               description: Run `graceguard history -n shop` for the counts and the cure.
       - {alertname: GraceguardRequestsLost, eval_time: 90m}
 
+  - name: one scrape fails, long after the counters last rose
+    interval: 1m
+    input_series:
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="pods.graceguard.io"}', values: &missed 1x69 stale 1x70}
+      - {series: 'graceguard_admission_errors_total{webhook="mutate", reason="panic"}', values: *missed}
+      - {series: 'graceguard_lost_requests_total{namespace="shop", kind="Deployment", workload="api", cause="cut"}', values: *missed}
+      - {series: 'graceguard_killed_pods_total{namespace="shop", kind="Deployment", workload="api"}', values: *missed}
+      - {series: 'graceguard_samples_lost_total{reason="not-seen"}', values: *missed}
+    alert_rule_test:
+      - {alertname: GraceguardWebhookFailingOpen, eval_time: 80m}
+      - {alertname: GraceguardAdmissionErrors, eval_time: 80m}
+      - {alertname: GraceguardRequestsLost, eval_time: 130m}
+      - {alertname: GraceguardPodsKilledAtDeadline, eval_time: 130m}
+      - {alertname: GraceguardSamplesLost, eval_time: 130m}
+
   - name: pods are killed, for the first time and again
     interval: 1m
     input_series:
