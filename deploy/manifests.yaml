@@ -1069,6 +1069,8 @@ metadata:
     app.kubernetes.io/component: webhook
 spec:
   replicas: 2
+  # The Service lags behind its pods, as for the preStop sleep below. Whatever waits for this Deployment then waits for that too.
+  minReadySeconds: 5
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:

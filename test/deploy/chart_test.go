@@ -128,6 +128,12 @@ func TestImage(t *testing.T) {
 	}
 }
 
+// A new replica needs as long to join the Service as an old one needs to leave it. make first-minute shows the effect.
+func TestAnInstallWaitsForTheService(t *testing.T) {
+	webhook := chart.Get[appsv1.Deployment](t, chart.Render(t, ""), "Deployment/graceguard").Spec
+	equal(t, "minReadySeconds", int64(webhook.MinReadySeconds), webhook.Template.Spec.Containers[0].Lifecycle.PreStop.Sleep.Seconds)
+}
+
 func TestHostNetwork(t *testing.T) {
 	deployment := chart.Get[appsv1.Deployment](t, chart.Render(t, "{hostNetwork: true, ports: {webhook: 10270}}"), "Deployment/graceguard")
 	pod := deployment.Spec.Template.Spec

@@ -8,6 +8,8 @@ metadata:
     {{- include "graceguard.labels" "webhook" | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
+  # The Service lags behind its pods, as for the preStop sleep below. Whatever waits for this Deployment then waits for that too.
+  minReadySeconds: 5
   strategy:
     {{- if .Values.hostNetwork }}
     # With hostNetwork, an extra pod might find no node on which its ports are free.
