@@ -22,7 +22,9 @@ type Input struct {
 	Pod    *corev1.PodTemplateSpec
 	Origin Origin
 	// Workload is the pod's highest owner, or the object that holds the template. It is zero for a bare pod.
-	Workload  Object
+	Workload Object
+	// Lender is the Deployment from which an Argo Rollout takes its template. Its annotations come after the Rollout's.
+	Lender    Object
 	Namespace Object
 	// Policies are the ShutdownPolicies that match the pod and have not expired, the strongest first.
 	Policies []Override

@@ -47,11 +47,14 @@ func appendSources(sources []source, in *Input) []source {
 		pod = "pod template"
 	}
 	sources = append(sources, source{label: pod, annotations: in.Pod.Annotations})
-	workload := source{label: in.Workload.Kind + " " + in.Workload.Name, kind: in.Workload.Kind, name: in.Workload.Name, annotations: in.Workload.Annotations}
+	workload := in.Workload.source()
 	if len(in.Workload.JobAnnotations) > 0 {
 		sources = append(sources, source{label: jobTemplateOf + workload.label, kind: workload.kind, name: workload.name, annotations: in.Workload.JobAnnotations})
 	}
 	sources = append(sources, workload)
+	if len(in.Lender.Annotations) > 0 {
+		sources = append(sources, in.Lender.source())
+	}
 	for i := range in.Policies {
 		p := &in.Policies[i]
 		sources = append(sources, source{
@@ -63,6 +66,10 @@ func appendSources(sources []source, in *Input) []source {
 	return append(sources,
 		source{level: namespaceLevel, label: strings.TrimSpace("namespace " + namespace.Name), kind: "Namespace", name: namespace.Name, annotations: namespace.Annotations},
 		source{level: configLevel, label: sourceConfig, values: &in.Config.Defaults})
+}
+
+func (o *Object) source() source {
+	return source{label: o.Kind + " " + o.Name, kind: o.Kind, name: o.Name, annotations: o.Annotations}
 }
 
 const jobTemplateOf = "the jobTemplate of "

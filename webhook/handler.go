@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	registrationclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 
 	"graceguard.io/graceguard/api/v1alpha1"
@@ -31,7 +32,8 @@ type cluster interface {
 	Input(ctx context.Context, subject gather.Subject) (policy.Input, v1alpha1.WorkloadReference, error)
 	HasOnlyReplica(ctx context.Context, namespace string, owner policy.Object) (bool, error)
 	Template(ctx context.Context, kind workload.Kind, namespace, name string) (*corev1.PodTemplateSpec, error)
-	Revision(ctx context.Context, kind workload.Kind, owner *metav1.ObjectMeta, template *corev1.PodTemplateSpec) (metav1.Object, error)
+	Revision(ctx context.Context, kind workload.Kind, owner *metav1.ObjectMeta, selector labels.Selector, template *corev1.PodTemplateSpec) (metav1.Object, error)
+	Borrowers(namespace, name string) []policy.Object
 }
 
 // handler serves one of the two webhooks.

@@ -14,6 +14,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"graceguard.io/graceguard/api/v1alpha1"
@@ -65,9 +66,11 @@ func (surroundings) Template(context.Context, workload.Kind, string, string) (*c
 	return nil, nil
 }
 
-func (surroundings) Revision(context.Context, workload.Kind, *metav1.ObjectMeta, *corev1.PodTemplateSpec) (metav1.Object, error) {
+func (surroundings) Revision(context.Context, workload.Kind, *metav1.ObjectMeta, labels.Selector, *corev1.PodTemplateSpec) (metav1.Object, error) {
 	return nil, nil
 }
+
+func (surroundings) Borrowers(string, string) []policy.Object { return nil }
 
 func (s surroundings) handler(name string) *handler {
 	return &handler{name: name, ownNamespace: "own", cluster: s, bodies: newBodyReader(), log: logr.Discard()}

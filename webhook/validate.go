@@ -76,6 +76,9 @@ func (h *handler) validateWorkload(ctx context.Context, r *request, kind workloa
 		in.Origin = policy.OwnedTemplate
 	}
 	result := policy.Evaluate(*in)
+	if kind.Kind == workload.Deployment.Kind && result.Verdict != policy.Denied {
+		in, result = h.judgeBorrowers(in, result)
+	}
 	if result.Verdict == policy.Denied && r.OldObject != nil && kind.History != "" {
 		rollback, err := h.isRollback(ctx, r, kind)
 		if err != nil {
@@ -89,6 +92,28 @@ func (h *handler) validateWorkload(ctx context.Context, r *request, kind workloa
 	a := h.conclude(r, in, &result, kind.Kind)
 	a.Warnings = append(a.Warnings, optOutWarnings(in, &result)...)
 	return a, nil
+}
+
+// judgeBorrowers gives the verdict of a Rollout that the Deployment's new template would put in violation, or else the
+// Deployment's own. A Rollout with a workloadRef is changed through its Deployment, so only here does a person see a denial.
+func (h *handler) judgeBorrowers(lender *policy.Input, own policy.Result) (*policy.Input, policy.Result) {
+	for _, rollout := range h.cluster.Borrowers(lender.Namespace.Name, lender.Workload.Name) {
+		in := borrowedBy(rollout, lender)
+		if result := policy.Evaluate(*in); result.Verdict == policy.Denied {
+			return in, result
+		}
+	}
+	return lender, own
+}
+
+func borrowedBy(rollout policy.Object, lender *policy.Input) *policy.Input {
+	if lender == nil {
+		return nil
+	}
+	in := *lender
+	in.Workload, in.Lender, in.Previous = rollout, lender.Workload, borrowedBy(rollout, lender.Previous)
+	in.OnlyReplica, in.Profile = false, policy.Profile{}
+	return &in
 }
 
 // workloadInput is nil for a Rollout whose workloadRef leads nowhere yet. The object is at the given field of the request.

@@ -67,6 +67,6 @@ func optOutWarnings(in *policy.Input, result *policy.Result) []string {
 }
 
 func hasSettings(in *policy.Input) bool {
-	return slices.ContainsFunc([]map[string]string{in.Pod.Annotations, in.Workload.Annotations, in.Workload.JobAnnotations},
+	return slices.ContainsFunc([]map[string]string{in.Pod.Annotations, in.Workload.Annotations, in.Workload.JobAnnotations, in.Lender.Annotations},
 		func(annotations map[string]string) bool { return len(annotation.Own(annotations)) > 0 })
 }

@@ -5,12 +5,16 @@ package gather
 
 import (
 	"context"
+	"reflect"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"graceguard.io/graceguard/api/v1alpha1"
 	"graceguard.io/graceguard/config"
@@ -25,6 +29,8 @@ type Reader interface {
 	Namespace(ctx context.Context, name string) *metav1.ObjectMeta
 	// Owner finds the workload that controls child, in the child's namespace.
 	Owner(ctx context.Context, kind workload.Kind, reference *metav1.OwnerReference, child *metav1.ObjectMeta) *Workload
+	// Lender finds the Deployment that a Rollout's workloadRef names.
+	Lender(ctx context.Context, namespace, name string) *Workload
 	Index(ctx context.Context, namespace string) *Index
 }
 
@@ -57,11 +63,11 @@ func Input(ctx context.Context, r Reader, defaults config.Config, s Subject) (po
 		in.Namespace.Labels, in.Namespace.Annotations = namespace.Labels, namespace.Annotations
 	}
 	index := r.Index(ctx, in.Namespace.Name)
+	kind, top, traits := highestOwner(ctx, r, s)
 	if s.Pod != nil {
-		in.Routes = index.routes.Routes(in.Namespace.Name, s.Pod)
+		in.Routes = index.routesTo(in.Namespace.Name, s.Pod, traits.Argo.PromotedLabels())
 		in.Policies = index.policies.Match(&in, time.Now())
 	}
-	kind, top, traits := highestOwner(ctx, r, s)
 	if kind == "" {
 		return in, v1alpha1.WorkloadReference{}
 	}
@@ -69,7 +75,28 @@ func Input(ctx context.Context, r Reader, defaults config.Config, s Subject) (po
 	in.Workload = policy.Object{Kind: kind, Name: top.Name, Annotations: top.Annotations, JobAnnotations: traits.OwnedAnnotations}
 	in.OnlyReplica = traits.OnlyReplica
 	in.Profile = index.profile(in.Namespace.Name, reference)
+	if name := traits.Argo.Lender(); name != "" {
+		if lender := r.Lender(ctx, in.Namespace.Name, name); lender != nil {
+			in.Lender = policy.Object{Kind: workload.Deployment.Kind, Name: name, Annotations: lender.Annotations}
+		}
+	}
 	return in, reference
+}
+
+// routesTo includes the routes that will lead to the pod once it has the later labels, since it can't be given a longer hold then.
+func (x *Index) routesTo(namespace string, pod *corev1.PodTemplateSpec, later map[string]string) []policy.Route {
+	routes := slices.Clip(x.routes.Routes(namespace, pod))
+	if len(later) == 0 {
+		return routes
+	}
+	relabelled := *pod
+	relabelled.Labels = labels.Merge(pod.Labels, later)
+	for _, route := range x.routes.Routes(namespace, &relabelled) {
+		if !slices.ContainsFunc(routes, func(known policy.Route) bool { return reflect.DeepEqual(known, route) }) {
+			routes = append(routes, route)
+		}
+	}
+	return routes
 }
 
 func (s Subject) origin() policy.Origin {
@@ -149,6 +176,10 @@ func keep(kind workload.Kind, sent metav1.Object) *Workload {
 		replicas, _, _ := unstructured.NestedInt64(sent.Object, "spec", "replicas")
 		strategy, _, _ := unstructured.NestedString(sent.Object, "spec", "strategy", "type")
 		kept.OnlyReplica = replicas == 1 && kind.HasOnlyReplica(nil, strategy)
+		if spec, found := sent.Object["spec"].(map[string]any); found && kind.Kind == workload.Rollout.Kind {
+			kept.Argo = &workload.ArgoSpec{}
+			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(spec, kept.Argo) // Argo's CRD has checked the types.
+		}
 	}
 	return kept
 }

@@ -72,6 +72,11 @@ func (l *Live) Owner(ctx context.Context, kind workload.Kind, reference *metav1.
 	return nil
 }
 
+// Lender implements [Reader].
+func (l *Live) Lender(ctx context.Context, namespace, name string) *Workload {
+	return l.get(ctx, workload.Deployment, namespace, name)
+}
+
 func (l *Live) get(ctx context.Context, kind workload.Kind, namespace, name string) *Workload {
 	key := objectKey{kind.Kind, namespace, name}
 	if meta, asked := l.metadata[key]; asked {

@@ -95,6 +95,9 @@ func (o *Objects) Describe(from Encoded, meta *metav1.ObjectMeta, replicas int, 
 		// These annotations never cause a denial, so nor does one of the wrong type.
 		_ = from.Decode(&traits.OwnedAnnotations, append(slices.Clip(kind.OwnedMetadataPath), "annotations")...)
 	}
+	if kind.Kind == workload.Rollout.Kind {
+		_ = from.Decode(&traits.Argo, "spec") // The API server would refuse a label of the wrong type.
+	}
 	if added := o.metadata[objectKey{kind.Kind, meta.Namespace, meta.Name}]; added != nil {
 		added.Traits = traits
 	}
@@ -113,6 +116,11 @@ func (o *Objects) Owner(_ context.Context, kind workload.Kind, reference *metav1
 		return nil
 	}
 	return owner
+}
+
+// Lender implements [Reader].
+func (o *Objects) Lender(_ context.Context, namespace, name string) *Workload {
+	return o.metadata[objectKey{workload.Deployment.Kind, namespace, name}]
 }
 
 // Index implements [Reader].

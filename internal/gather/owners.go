@@ -11,9 +11,10 @@ import (
 	"graceguard.io/graceguard/internal/gather/informer"
 	"graceguard.io/graceguard/internal/spec/annotation"
 	"graceguard.io/graceguard/internal/spec/workload"
+	"graceguard.io/graceguard/policy"
 )
 
-// watchOwners caches the namespaces and the workloads. It asks only for metadata, unless a kind's replicas or revision matter.
+// watchOwners caches the namespaces and the workloads. It asks only for metadata, unless a kind's spec or revision matters.
 func (c *Cluster) watchOwners() {
 	c.owners = map[string]*informer.Informer{}
 	for _, kind := range append([]workload.Kind{namespaceKind}, workload.Kinds...) {
@@ -33,6 +34,8 @@ func (c *Cluster) watchOwners() {
 			source = informer.New(kind.Resource, c.typed.AppsV1().StatefulSets(""), trim)
 		case workload.DaemonSet.Kind:
 			source = informer.New(kind.Resource, c.typed.AppsV1().DaemonSets(""), trim)
+		case workload.Rollout.Kind:
+			source = informer.New(kind.Resource, c.dynamic.Resource(pathOf(kind)), trim)
 		default:
 			source = informer.New(kind.Resource, c.metadata.Resource(pathOf(kind)), trim)
 		}
@@ -116,6 +119,31 @@ func (l *lookUp) Owner(ctx context.Context, kind workload.Kind, reference *metav
 		l.doubt.NoFallback = l.doubt.NoFallback || owner == nil
 		return owner
 	}
+}
+
+// Lender implements [Reader]. Nothing that the caches keep shows whether a pod comes from a later version of the
+// Deployment than the cached one, so the webhook reads it live.
+func (l *lookUp) Lender(ctx context.Context, namespace, name string) *Workload {
+	if l.ReadPastStaleCaches {
+		if live, err := l.read(ctx, workload.Deployment, namespace, name); err == nil || apierrors.IsNotFound(err) {
+			return live
+		}
+	}
+	lender, _ := l.cached(workload.Deployment, namespace+"/"+name)
+	return lender
+}
+
+// Borrowers lists the cached Rollouts that take their template from a Deployment.
+func (c *Cluster) Borrowers(namespace, name string) (borrowers []policy.Object) {
+	for _, stored := range informer.As[*packed](c.owners[workload.Rollout.Kind].GetStore().List()) {
+		if stored.argo.Lender() != name {
+			continue
+		}
+		if rollout := stored.unpack(); rollout.Namespace == namespace {
+			borrowers = append(borrowers, policy.Object{Kind: workload.Rollout.Kind, Name: rollout.Name, Annotations: rollout.Annotations})
+		}
+	}
+	return borrowers
 }
 
 // Doubt is the error of an input that is usable, but may be out of date.

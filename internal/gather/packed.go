@@ -4,24 +4,27 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"graceguard.io/graceguard/internal/spec/workload"
 )
 
 // packed is a Workload as a cache keeps it. A large cluster has 150,000 ReplicaSets. Encoded, each takes a quarter
 // of the memory, and leaves the garbage collector almost no pointers to follow.
 type packed struct {
 	metadata    []byte
+	argo        *workload.ArgoSpec
 	onlyReplica bool
 }
 
 func pack(w *Workload) *packed {
 	metadata, _ := w.ObjectMeta.Marshal() // These fields always encode.
-	return &packed{metadata: metadata, onlyReplica: w.OnlyReplica}
+	return &packed{metadata: metadata, argo: w.Argo, onlyReplica: w.OnlyReplica}
 }
 
 func (p *packed) unpack() *Workload {
 	w := &Workload{}
 	_ = w.ObjectMeta.Unmarshal(p.metadata) // pack encoded it.
-	w.OnlyReplica = p.onlyReplica
+	w.Argo, w.OnlyReplica = p.argo, p.onlyReplica
 	return w
 }
 

@@ -10,7 +10,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -116,14 +115,13 @@ func templateAt(holder *unstructured.Unstructured, path ...string) (*corev1.PodT
 }
 
 // Revision finds the ReplicaSet or ControllerRevision in which a workload's controller has kept the given template.
-// It returns nil if the workload never had that template.
-func (c *Cluster) Revision(ctx context.Context, kind workload.Kind, owner *metav1.ObjectMeta, template *corev1.PodTemplateSpec) (metav1.Object, error) {
+// It returns nil if the workload never had that template. The undo of a Rollout with a workloadRef writes one of the
+// Rollout's revisions into the Deployment, so those count as the Deployment's too.
+func (c *Cluster) Revision(ctx context.Context, kind workload.Kind, owner *metav1.ObjectMeta, selector labels.Selector, template *corev1.PodTemplateSpec) (metav1.Object, error) {
 	ctx, cancel := liveRead(ctx)
 	defer cancel()
-	want := template.DeepCopy()
-	delete(want.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-	history := c.dynamic.Resource(kind.GroupVersion().WithResource(kind.History)).Namespace(owner.Namespace)
-	revisions, err := history.List(ctx, metav1.ListOptions{LabelSelector: labels.Set(want.Labels).String()})
+	history := c.dynamic.Resource(appsv1.SchemeGroupVersion.WithResource(kind.History)).Namespace(owner.Namespace)
+	revisions, err := history.List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
 		return nil, err
 	}
@@ -133,9 +131,9 @@ func (c *Cluster) Revision(ctx context.Context, kind workload.Kind, owner *metav
 			// A ControllerRevision holds a patch that replaces the workload's template.
 			path = append([]string{"data"}, path...)
 		}
-		kept, err := templateAt(revision, path...)
-		delete(kept.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-		if err == nil && metav1.IsControlledBy(revision, owner) && equality.Semantic.DeepEqual(kept, want) {
+		keeper, _ := workload.Controller(revision)
+		isOwn := metav1.IsControlledBy(revision, owner) || kind.Kind == workload.Deployment.Kind && keeper.Kind == workload.Rollout.Kind
+		if kept, err := templateAt(revision, path...); err == nil && isOwn && kind.Restores(template, kept) {
 			return revision, nil
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -28,14 +29,17 @@ type Kind struct {
 	// StopsFirst says whether, under a type of update strategy, a pod is stopped before its replacement starts.
 	// It is nil for a kind whose number of replicas does not matter.
 	StopsFirst func(strategy string) bool
-	// History is the resource in which the controller keeps earlier templates, for kubectl rollout undo.
+	// History is the resource of apps/v1 in which the controller keeps earlier templates, for kubectl rollout undo.
 	History string
+	// HashLabel tells the ReplicaSets that the controller makes apart, and ends their names.
+	HashLabel string
 }
 
 // The kinds. A new one is a row here.
 var (
 	Deployment = row("apps", "v1", "Deployment", Kind{
-		ShortName: "deploy", Owns: "ReplicaSet", History: "replicasets", StopsFirst: func(strategy string) bool { return strategy == "Recreate" },
+		ShortName: "deploy", Owns: "ReplicaSet", History: "replicasets", HashLabel: appsv1.DefaultDeploymentUniqueLabelKey,
+		StopsFirst: func(strategy string) bool { return strategy == "Recreate" },
 	})
 	StatefulSet = row("apps", "v1", "StatefulSet", Kind{ShortName: "sts", History: "controllerrevisions", StopsFirst: func(string) bool { return true }})
 	DaemonSet   = row("apps", "v1", "DaemonSet", Kind{ShortName: "ds", History: "controllerrevisions"})
@@ -45,7 +49,7 @@ var (
 		ShortName: "cj", Finishes: true, Owns: "Job",
 		TemplatePath: []string{"spec", "jobTemplate", "spec", "template"}, OwnedMetadataPath: []string{"spec", "jobTemplate", "metadata"},
 	})
-	Rollout = row("argoproj.io", "v1alpha1", "Rollout", Kind{ShortName: "ro", Owns: "ReplicaSet"})
+	Rollout = row("argoproj.io", "v1alpha1", "Rollout", Kind{ShortName: "ro", Owns: "ReplicaSet", History: "replicasets", HashLabel: "rollouts-pod-template-hash"})
 
 	Kinds = []Kind{Deployment, StatefulSet, DaemonSet, ReplicaSet, Job, CronJob, Rollout}
 
@@ -69,6 +73,8 @@ type Traits struct {
 	OnlyReplica bool
 	// OwnedAnnotations are the annotations at the kind's OwnedMetadataPath.
 	OwnedAnnotations map[string]string
+	// Argo is nil unless the workload is a Rollout.
+	Argo *ArgoSpec
 }
 
 // HasOnlyReplica takes a spec's replicas, which default to 1, and the type of its strategy.

@@ -263,6 +263,9 @@ func (o *Object) Traits(kind Kind, document []byte, path ...string) (traits Trai
 	if kind.OwnedMetadataPath != nil {
 		err = DecodeAt(document, &traits.OwnedAnnotations, slices.Concat(path, kind.OwnedMetadataPath, []string{"annotations"}))
 	}
+	if kind.Kind == Rollout.Kind {
+		err = DecodeAt(document, &traits.Argo, slices.Concat(path, []string{"spec"}))
+	}
 	return traits, err
 }
 
