@@ -402,8 +402,9 @@ spec:
                       description: Reason says why the outcome is unknown.
                       type: string
                     revision:
-                      description: Revision is the workload's revision that replaced
-                        the pods. It is empty outside a rollout.
+                      description: |-
+                        Revision is the workload's revision that replaced the pods. It is empty outside a rollout.
+                        An Argo Rollout's abort adds -aborted to it, and its restart adds -restart and the time.
                       type: string
                     start:
                       description: Start is when the first pod was deleted.

@@ -37,6 +37,7 @@ func (o Outcome) Fault() bool { return o == Lost || o == Killed || o == AtRisk }
 // Rollout sums up the terminations of one rollout. Those outside a rollout, as in a node's drain, are grouped by time.
 type Rollout struct {
 	// Revision is the workload's revision that replaced the pods. It is empty outside a rollout.
+	// An Argo Rollout's abort adds -aborted to it, and its restart adds -restart and the time.
 	Revision string `json:"revision,omitempty"`
 	// Start is when the first pod was deleted.
 	Start metav1.Time `json:"start"`

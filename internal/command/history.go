@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -76,8 +75,8 @@ func (c *historyCommand) read(ctx context.Context, target string) (*history.Repo
 		return nil, errors.New("--since and --timeout must be above 0, such as 24h")
 	case target != "" && (!known || name == ""):
 		return nil, fmt.Errorf("name a workload as KIND/NAME, such as deployment/api, not %q", target)
-	case c.wait && !slices.Contains([]string{workload.Deployment.Kind, workload.StatefulSet.Kind, workload.DaemonSet.Kind}, kind.Kind):
-		return nil, errors.New("--wait needs a deployment, statefulset or daemonset, as in: graceguard history deployment/api --wait")
+	case c.wait && kind.History == "":
+		return nil, errors.New("--wait needs a deployment, statefulset, daemonset or rollout, as in: graceguard history deployment/api --wait")
 	}
 	cluster, client, namespace, err := dialCluster(c.kube)
 	if err != nil {

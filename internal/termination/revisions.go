@@ -3,6 +3,7 @@ package termination
 import (
 	"context"
 	"strconv"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,14 +30,18 @@ var revisionKeys = map[string]struct {
 type Revisions struct {
 	// Current is the workload's revision. It is empty if the kind has no rollouts, or the workload is gone.
 	Current string
-	// Behind says that Current may be out of date: a StatefulSet's controller deletes a pod before it writes the revision.
+	// Behind says that Current may be out of date: the controllers of StatefulSets and Rollouts delete pods before they write their status.
 	Behind bool
+	// Restart names an Argo Rollout's restart of its current pods, as if that were a revision. It was asked for at RestartAt.
+	Restart   string
+	RestartAt time.Time
 
 	kind        workload.Kind
 	replicaSets dynamic.ResourceInterface
 	// recreates says that the workload wants pods, and stops all the old ones before it starts any.
 	recreates bool
 	byOwner   map[string]string
+	argo      *workload.ArgoRollout
 }
 
 // ReadRevisions reads a workload as it is now.
@@ -56,7 +61,10 @@ func ReadRevisions(ctx context.Context, api dynamic.Interface, kind workload.Kin
 	r.Behind = kind.Kind == workload.StatefulSet.Kind && written && observed < object.GetGeneration()
 	strategy, _, _ := unstructured.NestedString(object.Object, "spec", "strategy", "type")
 	r.Current, r.recreates = r.of(object), strategy == string(appsv1.RecreateDeploymentStrategyType) && wantsPods(object)
-	return r, nil
+	if kind.Kind == workload.Rollout.Kind {
+		err = r.readArgo(ctx, object)
+	}
+	return r, err
 }
 
 // Replacing returns the revision that replaces the pod, or "" if the pod is up to date.
@@ -67,6 +75,8 @@ func (r *Revisions) Replacing(ctx context.Context, pod *metav1.ObjectMeta) (stri
 		return "", nil
 	case label != "":
 		return r.Current, nil
+	case r.argo != nil:
+		return r.replacingInArgo(pod), nil
 	}
 	if revision, known := r.byOwner[owner.Name]; known {
 		return revision, nil

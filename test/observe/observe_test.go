@@ -27,6 +27,7 @@ const terminations = "terminations_total"
 func TestObserve(t *testing.T) {
 	t.Parallel()
 	plane := observer.NewPlane(t)
+	expect.NoError(t, plane.InstallSchemaless("argoproj.io", "v1alpha1", "Rollout"))
 	process := observer.Start(t, plane, "--exclude-namespace=karpenter", "--exclude-namespace=cni")
 
 	// These mostly wait, so they all run at once, whatever -parallel says.
@@ -35,6 +36,7 @@ func TestObserve(t *testing.T) {
 		"drains": drains, "routed": routed, "jobs": jobs, "kills": kills, "failed hook": failedHook, "invalid": invalid, "scope": scope,
 		"unprotected": unprotected, "repaired": repaired, "recreated": recreated, "no old ReplicaSet": noHistory, "follow": follow, "policy status": policyStatus,
 		"bad profile": badProfile, "witnesses off": witnessesOff, "no hold": noHold, "sole": sole, "history of kills": historyOfKills, "recreate": recreate,
+		"Argo Rollout": argoRollout,
 	} {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(t, plane, process) }) })
 	}

@@ -40,6 +40,7 @@ type Waiter struct {
 	// began is when the controller had noticed the workload's spec, and lastPod is when an old pod was last seen.
 	began, lastPod time.Time
 	revision       string
+	revisions      *termination.Revisions
 	// owed has the old pods that were seen and are not in the profile yet, by drainprofile.PodID.
 	owed map[string]bool
 }
@@ -66,17 +67,20 @@ func (w *Waiter) Wait(ctx context.Context, timeout time.Duration) (string, error
 
 // missing says what is still to come, if anything.
 func (w *Waiter) missing(ctx context.Context) (string, error) {
-	state, err := w.Workload.Get(ctx, w.Client)
+	state, err := w.state(ctx)
 	if err != nil {
 		return "", fmt.Errorf("cannot read %s: %w", w.Workload, err)
 	}
 	if state.Stalled {
 		return "", fmt.Errorf("the rollout of %s has passed its progress deadline", w.Workload)
 	}
+	if state.Halted != "" {
+		return "", fmt.Errorf("%s %s", w.Workload, state.Halted)
+	}
 	if !state.Noticed {
 		w.began = time.Now()
 	}
-	replaced := state.Noticed && state.Updated == state.Wanted && state.Total == state.Wanted
+	replaced := state.Noticed && !state.Unfinished && state.Updated == state.Wanted && state.Total == state.Wanted
 	left, err := w.oldPods(ctx, state, replaced)
 	if err != nil {
 		return "", err
@@ -88,7 +92,12 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 	counted := drainprofile.Counted(&profile.Status)
 	maps.DeleteFunc(w.owed, func(id string, _ bool) bool { return counted[id] })
 
+	w.revision = w.revisions.Current
 	record := w.recordIn(profile.Status.Rollouts)
+	if w.revisions.Restart != "" && (record == nil || record.End.Time.Before(w.revisions.RestartAt)) {
+		w.revision = w.revisions.Restart
+		record = w.recordIn(profile.Status.Rollouts)
+	}
 	switch {
 	case left > 0:
 		w.lastPod = time.Now()
@@ -99,7 +108,8 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("the end of %s of %s was never recorded: %s", text.Count(len(w.owed), "pod"), w.Workload, notWatched)
 	case len(w.owed) > 0:
 		return "graceguard observe to record " + text.Count(len(w.owed), "pod"), nil
-	case w.revision == "1" || state.Generation == 1:
+	// A Rollout with a workloadRef keeps its generation through any number of revisions.
+	case w.revision == "1" || state.Generation == 1 && w.Workload.Kind.Kind != workload.Rollout.Kind:
 		w.revision = ""
 		w.Progress(w.Workload.String() + " is at its first revision, which replaced no pod.")
 	case time.Since(w.began) < recordLag:
@@ -111,14 +121,21 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 	return "", nil
 }
 
+func (w *Waiter) state(ctx context.Context) (rollout.State, error) {
+	if w.Workload.Kind.Kind == workload.Rollout.Kind {
+		return w.Workload.GetArgo(ctx, w.API)
+	}
+	return w.Workload.Get(ctx, w.Client)
+}
+
 // recordIn finds the awaited rollout, if any of it is recorded.
 func (w *Waiter) recordIn(rollouts []v1alpha1.Rollout) *v1alpha1.Rollout {
 	for _, r := range slices.Backward(rollouts) {
 		if r.Revision == w.revision {
 			return &r
 		}
-		// An undo brings a StatefulSet's revision back. What is recorded of its earlier turn is another rollout.
-		if r.Revision != "" && w.Workload.Kind.Kind == workload.StatefulSet.Kind {
+		// An undo brings a StatefulSet's revision back, and a retry an Argo Rollout's. What is recorded of its earlier turn is another rollout.
+		if r.Revision != "" && slices.Contains([]string{workload.StatefulSet.Kind, workload.Rollout.Kind}, w.Workload.Kind.Kind) {
 			break
 		}
 	}
@@ -133,14 +150,13 @@ func (w *Waiter) oldPods(ctx context.Context, state rollout.State, replaced bool
 		return 0, err
 	}
 	// Read after the pods, so that none of them is newer than the revision.
-	revisions, err := termination.ReadRevisions(ctx, w.API, ref.Kind, ref.Namespace, ref.Name)
+	w.revisions, err = termination.ReadRevisions(ctx, w.API, ref.Kind, ref.Namespace, ref.Name)
 	if err != nil {
 		return 0, err
 	}
-	w.revision = revisions.Current
 	for i := range pods.Items {
 		pod := &pods.Items[i]
-		revision, err := revisions.Replacing(ctx, &pod.ObjectMeta)
+		revision, err := w.revisions.Replacing(ctx, &pod.ObjectMeta)
 		if err != nil {
 			return 0, err
 		}

@@ -24,7 +24,7 @@ import (
 // restartKey is the template annotation that `kubectl rollout restart` sets.
 const restartKey = "kubectl.kubernetes.io/restartedAt"
 
-// Ref names a Deployment, StatefulSet or DaemonSet.
+// Ref names a Deployment, StatefulSet, DaemonSet or Argo Rollout.
 type Ref struct {
 	Kind            workload.Kind
 	Namespace, Name string
@@ -48,7 +48,7 @@ func ParseRef(namespace string, args []string) (Ref, error) {
 
 func (r Ref) String() string { return r.Kind.Kind + " " + r.Namespace + "/" + r.Name }
 
-// State is a workload at one moment, in the terms that the three kinds share.
+// State is a workload at one moment, in the terms that the kinds share.
 type State struct {
 	metav1.ObjectMeta
 	Selector *metav1.LabelSelector
@@ -60,6 +60,10 @@ type State struct {
 	Noticed bool
 	// Stalled says that a Deployment has passed its progress deadline.
 	Stalled bool
+	// Unfinished says that an Argo Rollout has steps or a restart ahead of it, whatever the counts are.
+	Unfinished bool
+	// Halted says why an Argo Rollout will not finish, if it won't.
+	Halted string
 	// obstacle says why a restart would leave old pods in place, and what to do.
 	obstacle string
 }
@@ -181,8 +185,8 @@ func (r Ref) Owns(pod *corev1.Pod) bool {
 	if owner == nil {
 		return false
 	}
-	if r.Kind.Kind != workload.Deployment.Kind {
+	if r.Kind.HashLabel == "" {
 		return kind.Kind == r.Kind.Kind && owner.Name == r.Name
 	}
-	return kind.Kind == workload.ReplicaSet.Kind && owner.Name == r.Name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	return kind.Kind == workload.ReplicaSet.Kind && owner.Name == r.Name+"-"+pod.Labels[r.Kind.HashLabel]
 }

@@ -121,6 +121,7 @@ func (t *tracker) see(p *pod, j *judgement, last bool, latest *survey) {
 		e.judgement, e.uid, e.subject, e.wasReady = j, p.UID, j.subject(p), p.ready
 		if j.workload.Kind != "" {
 			e.toPlace = new(p.template().ObjectMeta)
+			e.toPlace.CreationTimestamp = metav1.Unix(p.created, 0)
 		}
 	}
 	// The spec is most of a pod, and is not needed again before the end.
