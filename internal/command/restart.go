@@ -100,7 +100,11 @@ func (c *restartCommand) run(ctx context.Context, args []string) error {
 
 func (c *restartCommand) plan(ctx context.Context, args []string) (reports []restart.Report, err error) {
 	named, err := rollout.ParseRef("", args)
+	spelling, _, _ := strings.Cut(strings.Join(args, "/"), "/")
+	_, isArgo := workload.Named(spelling, workload.Rollout)
 	switch {
+	case isArgo:
+		return nil, errors.New("only a Deployment can be restarted this way: " + restart.ArgoAdvice)
 	case c.all && len(args) > 0, !c.all && err != nil:
 		return nil, errors.New("name one Deployment, as in deployment/api, or pass --all")
 	case !c.all && named.Kind.Kind != workload.Deployment.Kind:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -54,11 +55,15 @@ func (s *Survey) PlanAll(ctx context.Context) ([]Report, error) {
 	return reports, ctx.Err()
 }
 
+// ArgoAdvice is for a Rollout. Argo's Services select on the label that a pod has to lose before its replacement starts.
+const ArgoAdvice = "a pod can't leave an Argo Rollout and stay in traffic; use kubectl argo rollouts restart at a quiet time"
+
 // advice says what to do with the unprotected pods of each kind of controller.
 var advice = map[string]string{
 	"Pod":                     "nothing would replace it; create it again, and delete the old one at a quiet time",
 	workload.StatefulSet.Kind: "it can't run a pod and its replacement side by side; " + plainRestart,
 	workload.DaemonSet.Kind:   "it can't run a pod and its replacement side by side; " + plainRestart,
+	workload.Rollout.Kind:     ArgoAdvice,
 	workload.Job.Kind:         "replacing its pods would cut their work short; let them finish",
 }
 
@@ -67,6 +72,9 @@ func addLeft(reports []Report, pod *corev1.Pod) []Report {
 	left := Report{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
 	if owner := metav1.GetControllerOf(pod); owner != nil {
 		left.Kind, left.Name = owner.Kind, owner.Name
+		if name, found := strings.CutSuffix(owner.Name, "-"+pod.Labels[workload.Rollout.HashLabel]); found {
+			left.Kind, left.Name = workload.Rollout.Kind, name
+		}
 	}
 	at := slices.IndexFunc(reports, func(r Report) bool { return r.Title() == left.Title() })
 	if at < 0 {
