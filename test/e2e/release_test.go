@@ -110,7 +110,7 @@ func (r released) installByKubectl(t *testing.T) {
 
 	// The long wait holds the upgrade at one new replica beside the old ones.
 	node.Kubectl(t, "patch", "deployment/graceguard", "-n", node.SystemNamespace, "-p", fmt.Sprintf(
-		`{spec: {minReadySeconds: 500, template: {spec: {containers: [{name: graceguard, image: "%s/%s:custom"}]}}}}`, releaseRegistry, r.repository))
+		`{"spec": {"minReadySeconds": 500, "template": {"spec": {"containers": [{"name": "graceguard", "image": "%s/%s:custom"}]}}}}`, releaseRegistry, r.repository))
 	wantWebhookVersion(t, r.graceguard, releaseVersion+" and "+releaseNextVersion)
 
 	_, err := node.TryKubectl("{apiVersion: graceguard.io/v1alpha1, kind: ShutdownPolicy, metadata: {name: kept}, spec: {values: {margin: 6s}}}", "create", "-f", "-")
