@@ -15,9 +15,14 @@ var lbDefaultDelay = rule{
 	hazard:     Hazard{What: "the load balancer's delay is not stated"},
 	onlyServed: true,
 	check: func(e *evaluation) (found findings) {
+		declared := e.settings.dereg.amount
+		if declared.auto {
+			declared = e.settings.unmeasuredDereg
+		}
 		for _, route := range e.in.Routes {
 			// A TargetGroupBinding has no place for the delay, so a declared one is all that can be asked for.
-			settled := e.dereg.Source == sourceProfile || route.Balancer == TargetGroup && e.dereg.Source != sourceDefault
+			// What another load balancer states says nothing of it.
+			settled := e.dereg.Source == sourceProfile || route.Balancer == TargetGroup && declared.Source != sourceDefault
 			if route.DefaultDelay > e.dereg.Duration && !settled {
 				found.warn(nil, route.Field, fmt.Sprintf("%s states no delay, so the %s's default of %s is assumed, above dereg-delay %s; %s",
 					route.Field.object(), route.Balancer, secs(route.DefaultDelay), sourced(e.dereg), howToStateDelay(&route)))
