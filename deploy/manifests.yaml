@@ -891,11 +891,12 @@ rules:
   - {apiGroups: ["argoproj.io"], resources: [rollouts], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
+  - {apiGroups: ["admissionregistration.k8s.io"], resources: [mutatingwebhookconfigurations], verbs: [list, watch]}
   - {apiGroups: ["cloud.google.com"], resources: [backendconfigs], verbs: [list, watch]}
   - {apiGroups: ["eks.amazonaws.com"], resources: [targetgroupbindings], verbs: [list, watch]}
   - {apiGroups: ["elbv2.k8s.aws"], resources: [ingressclassparams, targetgroupbindings], verbs: [list, watch]}
   - {apiGroups: ["gateway.k8s.aws"], resources: [targetgroupconfigurations, loadbalancerconfigurations], verbs: [list, watch]}
-  - {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes, grpcroutes, listenersets, gateways, gatewayclasses], verbs: [list, watch]}
+  - {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes, grpcroutes, tcproutes, udproutes, tlsroutes, listenersets, gateways, gatewayclasses], verbs: [list, watch]}
   - {apiGroups: ["networking.gke.io"], resources: [gcpbackendpolicies], verbs: [list, watch]}
   - {apiGroups: ["networking.k8s.io"], resources: [ingresses, ingressclasses], verbs: [list, watch]}
   - {apiGroups: ["graceguard.io"], resources: [drainprofiles, shutdownpolicies], verbs: [get, list, watch]}
@@ -914,11 +915,12 @@ rules:
   - {apiGroups: ["argoproj.io"], resources: [rollouts], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
+  - {apiGroups: ["admissionregistration.k8s.io"], resources: [mutatingwebhookconfigurations], verbs: [list, watch]}
   - {apiGroups: ["cloud.google.com"], resources: [backendconfigs], verbs: [list, watch]}
   - {apiGroups: ["eks.amazonaws.com"], resources: [targetgroupbindings], verbs: [list, watch]}
   - {apiGroups: ["elbv2.k8s.aws"], resources: [ingressclassparams, targetgroupbindings], verbs: [list, watch]}
   - {apiGroups: ["gateway.k8s.aws"], resources: [targetgroupconfigurations, loadbalancerconfigurations], verbs: [list, watch]}
-  - {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes, grpcroutes, listenersets, gateways, gatewayclasses], verbs: [list, watch]}
+  - {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes, grpcroutes, tcproutes, udproutes, tlsroutes, listenersets, gateways, gatewayclasses], verbs: [list, watch]}
   - {apiGroups: ["networking.gke.io"], resources: [gcpbackendpolicies], verbs: [list, watch]}
   - {apiGroups: ["networking.k8s.io"], resources: [ingresses, ingressclasses], verbs: [list, watch]}
   - {apiGroups: ["graceguard.io"], resources: [drainprofiles, shutdownpolicies], verbs: [get, list, watch]}

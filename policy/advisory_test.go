@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 func advisedInput(app corev1.Container, routes ...Route) Input {
@@ -48,6 +49,7 @@ func TestRouteAdvice(t *testing.T) {
 	field := Field{Kind: "Ingress", Name: "shop", Path: []string{"attributes"}}
 	atDefault := Route{Balancer: NLB, Field: field, Targets: PodTargets, DefaultDelay: 300 * time.Second}
 	bound := Route{Balancer: TargetGroup, Field: field, Targets: PodTargets, DefaultDelay: 300 * time.Second}
+	stated := Route{Balancer: ALB, Field: field, Targets: PodTargets, Delay: new(30 * time.Second)}
 	autoMode := Route{Balancer: ALB, Field: field, Targets: PodTargets, AutoMode: true}
 	gke := Route{Balancer: GKE, Field: field, Targets: PodTargets, Delay: new(30 * time.Second)}
 	for _, test := range []struct {
@@ -58,6 +60,8 @@ func TestRouteAdvice(t *testing.T) {
 		{name: "the default is declared", routes: []Route{atDefault}, dereg: "300"},
 		{name: "a binding asks for a declaration", routes: []Route{bound}, want: "lb-default-delay"},
 		{name: "any declaration settles a binding", routes: []Route{bound}, dereg: "30"},
+		{name: "another route's delay settles no binding", routes: []Route{bound, stated}, want: "lb-default-delay"},
+		{name: "nor does it under auto", routes: []Route{bound, stated}, dereg: "auto", want: "lb-default-delay"},
 		{name: "Auto Mode heeds another label", routes: []Route{atDefault, autoMode}, dereg: "300", want: "lb-no-readiness-gate"},
 		{name: "a Job has no hold", routes: []Route{atDefault, gke}, kind: "Job"},
 		{name: "short of the advised margin", routes: []Route{gke}, dereg: "84", want: "lb-margin-too-small"},
@@ -70,6 +74,35 @@ func TestRouteAdvice(t *testing.T) {
 		}
 		if rules, _ := adviceOn(in); rules != test.want {
 			t.Errorf("%s: got %q, want %q", test.name, rules, test.want)
+		}
+	}
+}
+
+func TestWhoHasAReadinessGate(t *testing.T) {
+	selecting := func(namespaces, pods labels.Set) []GateWebhook {
+		return []GateWebhook{{Namespaces: namespaces.AsSelector(), Pods: pods.AsSelector()}}
+	}
+	for _, test := range []struct {
+		name, gate, want string
+		labelled         bool
+		route            Route
+	}{
+		{name: "version 1's gate", gate: "target-health.alb.ingress.k8s.aws/web_api_80", want: "label the namespace"},
+		{name: "a gate, and no known binding", gate: "target-health.elbv2.k8s.aws/a"},
+		{name: "the binding's gate", gate: "target-health.elbv2.k8s.aws/a", route: Route{Bindings: []string{"a"}}},
+		{name: "one gate for two bindings", gate: "target-health.elbv2.k8s.aws/a", route: Route{Bindings: []string{"a", "b"}}, want: "label the namespace"},
+		{name: "the webhook selects by name", route: Route{GateWebhooks: selecting(labels.Set{corev1.LabelMetadataName: "shop"}, nil)}},
+		{name: "it selects other namespaces", labelled: true, route: Route{GateWebhooks: selecting(labels.Set{"team": "a"}, nil)}, want: "namespace to match team=a"},
+		{name: "it selects other pods", labelled: true, route: Route{GateWebhooks: selecting(nil, labels.Set{"gated": "yes"})}, want: "pod to match gated=yes"},
+	} {
+		test.route.Balancer, test.route.Targets = ALB, PodTargets
+		in := advisedInput(corev1.Container{Name: "app"}, test.route)
+		in.Namespace.Name, in.Pod.Spec.ReadinessGates = "shop", []corev1.PodReadinessGate{{ConditionType: corev1.PodConditionType(test.gate)}}
+		if test.labelled {
+			in.Namespace.Labels = map[string]string{gateLabel(&test.route): "enabled"}
+		}
+		if rules, messages := adviceOn(in); (rules == "lb-no-readiness-gate") != (test.want != "") || !strings.Contains(messages, test.want) {
+			t.Errorf("%s: got %q, want %q", test.name, messages, test.want)
 		}
 	}
 }

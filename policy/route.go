@@ -1,8 +1,12 @@
 package policy
 
 import (
+	"slices"
+	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
@@ -23,6 +27,10 @@ type Route struct {
 	TargetsField Field
 	// AutoMode says that EKS Auto Mode runs the load balancer.
 	AutoMode bool
+	// Bindings names the TargetGroupBindings that put the pod into AWS's target groups, where those are known.
+	Bindings []string
+	// GateWebhooks add a readiness gate for each of those bindings. If none is known, the one of AWS's chart is assumed.
+	GateWebhooks []GateWebhook
 	// NodeCheck is how long a load balancer keeps sending to a node whose last pod is terminating. It is set only on
 	// a plain Service with externalTrafficPolicy: Local that is reached through its nodes.
 	NodeCheck time.Duration
@@ -40,6 +48,23 @@ type Route struct {
 
 func (r *Route) specField(key string) Field {
 	return Field{Kind: r.Field.Kind, Name: r.Field.Name, Path: []string{"spec", key}}
+}
+
+// GateWebhook says which pods get their readiness gates from the AWS Load Balancer Controller.
+type GateWebhook struct{ Namespaces, Pods labels.Selector }
+
+// HasAWSGate says whether a pod has the readiness gates that wait for the route's target groups.
+func (r *Route) HasAWSGate(pod *corev1.PodSpec) bool {
+	if len(r.Bindings) == 0 {
+		return slices.ContainsFunc(pod.ReadinessGates, func(gate corev1.PodReadinessGate) bool {
+			// Only version 1 of the controller set the second kind.
+			condition := string(gate.ConditionType)
+			return strings.HasPrefix(condition, "target-health.") && !strings.HasPrefix(condition, "target-health.alb.ingress.k8s.aws")
+		})
+	}
+	return !slices.ContainsFunc(r.Bindings, func(binding string) bool {
+		return !slices.Contains(pod.ReadinessGates, corev1.PodReadinessGate{ConditionType: corev1.PodConditionType("target-health.elbv2.k8s.aws/" + binding)})
+	})
 }
 
 // ServicePort is one port of a Service.
@@ -62,7 +87,8 @@ const (
 	TargetGroup Balancer = "AWS target group"
 )
 
-func (b Balancer) isAWS() bool { return b == ALB || b == NLB || b == TargetGroup }
+// IsAWS says whether the load balancer is one of AWS's.
+func (b Balancer) IsAWS() bool { return b == ALB || b == NLB || b == TargetGroup }
 
 // Targets says what a load balancer registers. It is empty if no object states it, and the controller's own default decides.
 type Targets string

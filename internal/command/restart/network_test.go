@@ -99,6 +99,7 @@ func TestWhichLoadBalancersNeedAReadinessGate(t *testing.T) {
 	}{
 		{policy.Route{Balancer: policy.ALB, Targets: policy.PodTargets}, "example.com/warm", false, "[] a new pod has no readiness gate"},
 		{policy.Route{Balancer: policy.ALB, Targets: policy.PodTargets}, "target-health.elbv2.k8s.aws/api", true, "[] <nil>"},
+		{policy.Route{Balancer: policy.ALB, Targets: policy.PodTargets, Bindings: []string{"web"}}, "target-health.elbv2.k8s.aws/api", false, "[] a new pod has no readiness gate"},
 		{policy.Route{Balancer: policy.ALB, Targets: policy.NodeTargets}, "", false, "[] <nil>"},
 		{policy.Route{Balancer: policy.ALB}, "", false, "[no readiness gate shows"},
 		{policy.Route{Balancer: policy.GKE, Targets: policy.PodTargets}, "cloud.google.com/load-balancer-neg-ready", false, "[] <nil>"},

@@ -68,17 +68,11 @@ func refuseService(service *corev1.Service, successor *corev1.Pod, routes []poli
 
 // checkGates looks for a load balancer that may not use a pod yet when it is ready. Only a readiness gate waits for that.
 func checkGates(successor *corev1.Pod, routes []policy.Route, bindingsUnread bool) (unchecked []string, err error) {
-	hasGate := func(prefix string) bool {
-		return slices.ContainsFunc(successor.Spec.ReadinessGates, func(gate corev1.PodReadinessGate) bool {
-			return strings.HasPrefix(string(gate.ConditionType), prefix)
-		})
-	}
-	const awsGate = "target-health."
 	for _, route := range routes {
-		aws := route.Balancer == policy.ALB || route.Balancer == policy.NLB || route.Balancer == policy.TargetGroup
+		aws := route.Balancer.IsAWS()
 		balancer := fmt.Sprintf("the %s of %s %s", route.Balancer, route.Field.Kind, route.Field.Name)
 		switch {
-		case route.Balancer == "", route.Targets == policy.NodeTargets, aws && hasGate(awsGate), !aws && hasGate(""):
+		case route.Balancer == "", route.Targets == policy.NodeTargets, aws && route.HasAWSGate(&successor.Spec), !aws && len(successor.Spec.ReadinessGates) > 0:
 		case aws && route.Targets == policy.PodTargets:
 			return nil, fmt.Errorf("a new pod has no readiness gate for %s, so an old one would be deregistered before the new one gets traffic; "+
 				"label the namespace as the rule lb-no-readiness-gate of graceguard check says", balancer)
@@ -86,7 +80,7 @@ func checkGates(successor *corev1.Pod, routes []policy.Route, bindingsUnread boo
 			unchecked = append(unchecked, "no readiness gate shows when "+balancer+" starts to use a new pod")
 		}
 	}
-	if bindingsUnread && !hasGate(awsGate) {
+	if bindingsUnread && !new(policy.Route).HasAWSGate(&successor.Spec) {
 		unchecked = append(unchecked, "a new pod has no readiness gate, and you cannot read the "+bindingsResource+" that would show an AWS load balancer in need of one")
 	}
 	return unchecked, nil

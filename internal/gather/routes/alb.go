@@ -1,7 +1,7 @@
 package routes
 
 import (
-	"encoding/json"
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,6 +15,7 @@ const (
 	albPrefix       = "alb.ingress.kubernetes.io/"
 	albAttributes   = albPrefix + "target-group-attributes"
 	albTargetType   = albPrefix + "target-type"
+	albGroup        = albPrefix + "group.name"
 	// A backend whose port is actionPort names an actions.NAME annotation instead of a Service.
 	actionPort = "use-annotation"
 )
@@ -38,15 +39,17 @@ func parseALB(meta annotated) *albSettings {
 type classParams struct {
 	linked
 	targets setting[policy.Targets]
+	group   string
 }
 
 func parseClassParams(object *unstructured.Unstructured) record {
 	path := []string{"spec", "targetType"}
 	targetType, _, _ := unstructured.NestedString(object.Object, path...)
-	return &classParams{targets: awsTargets(targetType, policy.Field{Kind: classParamsKind, Name: object.GetName(), Path: path})}
+	group, _, _ := unstructured.NestedString(object.Object, "spec", "group", "name")
+	return &classParams{group: group, targets: awsTargets(targetType, policy.Field{Kind: classParamsKind, Name: object.GetName(), Path: path})}
 }
 
-func (r *resolver) albRoute(in *ingress, b backend, c *class) policy.Route {
+func (r *resolver) addALB(in *ingress, b backend, c *class) {
 	s, delay, targets := r.service, in.alb.delay, in.alb.targets
 	if s.alb != nil && s.alb.delay.present {
 		delay = s.alb.delay // The Service's annotation replaces the whole of the Ingress's, even if it has no delay.
@@ -54,7 +57,8 @@ func (r *resolver) albRoute(in *ingress, b backend, c *class) policy.Route {
 	if s.alb != nil && s.alb.targets.present {
 		targets = s.alb.targets
 	}
-	if params := find[*classParams](r, key{kind: classParamsKind, name: c.params}); params != nil && params.targets.present {
+	params := cmp.Or(find[*classParams](r, key{kind: classParamsKind, name: c.params}), &classParams{})
+	if params.targets.present {
 		targets = params.targets
 	}
 	if !targets.present && c.autoMode {
@@ -65,7 +69,11 @@ func (r *resolver) albRoute(in *ingress, b backend, c *class) policy.Route {
 	}
 	route := newRoute(policy.ALB, delay, awsDefaultDelay, r.podsWithoutNodePorts(targets))
 	route.AutoMode = c.autoMode
-	return route
+	stack := key{ingressStack, r.namespace, in.name}
+	if group := cmp.Or(params.group, in.group); group != "" {
+		stack = key{kind: ingressStack, name: group}
+	}
+	r.addFrom(stack, route)
 }
 
 // actionBackends lists the Services that an action forwards to. If the action is absent or broken,
@@ -76,20 +84,13 @@ func actionBackends(meta annotated, action string) (backends []backend, written 
 	if !written {
 		return []backend{{service: action}}, false
 	}
-	// encoding/json ignores the case of keys, as the controller does. Argo Rollouts capitalises them.
-	var parsed struct {
-		ForwardConfig struct {
-			TargetGroups []struct{ ServiceName string }
-		}
-	}
-	if err := json.Unmarshal([]byte(text), &parsed); err != nil {
+	targets, err := parseAction(text)
+	if err != nil {
 		broken := &delaySetting{field: meta.field(key), malformed: "it is not a valid action; write JSON with forwardConfig.targetGroups"}
 		return []backend{{service: action, brokenAction: broken}}, true
 	}
-	for _, group := range parsed.ForwardConfig.TargetGroups {
-		if group.ServiceName != "" {
-			backends = append(backends, backend{service: group.ServiceName})
-		}
+	for _, target := range targets {
+		backends = append(backends, backend{service: target.ServiceName})
 	}
 	return backends, true
 }

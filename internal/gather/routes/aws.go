@@ -1,10 +1,14 @@
 package routes
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"graceguard.io/graceguard/policy"
 )
@@ -23,13 +27,16 @@ func awsDelay(meta annotated, key string) delaySetting {
 }
 
 // parseAttributes follows the AWS Load Balancer Controller: if a key is repeated the last value wins,
-// and one malformed pair makes the whole annotation invalid.
+// and one malformed pair, even an empty one, makes the whole annotation invalid.
 func parseAttributes(attributes string) (delay *time.Duration, malformed string) {
-	for _, pair := range attributePair.FindAllString(attributes, -1) {
+	if attributes == "" {
+		return nil, ""
+	}
+	for _, match := range attributePair.FindAllStringSubmatch(attributes, -1) {
+		pair := escaped.ReplaceAllString(match[1], "$1")
 		key, value, ok := strings.Cut(pair, "=")
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
 		switch {
-		case !ok && key == "":
 		case !ok || key == "":
 			return nil, fmt.Sprintf("%.60q is not a key=value pair; write pairs with commas between them", strings.TrimSpace(pair))
 		case key == awsDelayKey && value == "":
@@ -43,8 +50,11 @@ func parseAttributes(attributes string) (delay *time.Duration, malformed string)
 	return delay, malformed
 }
 
-// attributePair ends at a comma that no backslash escapes. As in the controller, a comma at the very end stays in the value.
-var attributePair = regexp.MustCompile(`(?:\\.|[^,]|,$)+`)
+var (
+	// attributePair ends at a comma that no backslash escapes. As in the controller, a comma at the very end stays in the value.
+	attributePair = regexp.MustCompile(`(?s)((?:\\.|,\s*$|[^,])*)(?:,|$)`)
+	escaped       = regexp.MustCompile(`(?s)\\(.)`)
+)
 
 func awsTargets(targetType string, field policy.Field) setting[policy.Targets] {
 	targets := setting[policy.Targets]{field: field, present: targetType != ""}
@@ -58,4 +68,23 @@ func awsTargets(targetType string, field policy.Field) setting[policy.Targets] {
 		targets.malformed = fmt.Sprintf("the target type is %.40q; write ip or instance", targetType)
 	}
 	return targets
+}
+
+// forwarded is a Service's port, as an action names it.
+type forwarded struct {
+	ServiceName string
+	ServicePort intstr.IntOrString
+}
+
+// parseAction lists the Services that an ALB's or an NLB's action forwards to.
+func parseAction(text string) ([]forwarded, error) {
+	// encoding/json ignores the case of keys, as the controller does. Argo Rollouts capitalises them.
+	var action struct {
+		Type          string
+		ForwardConfig struct{ TargetGroups []forwarded }
+	}
+	if err := json.Unmarshal([]byte(text), &action); err != nil || action.Type == "fixed-response" || action.Type == "redirect" {
+		return nil, err
+	}
+	return slices.DeleteFunc(action.ForwardConfig.TargetGroups, func(f forwarded) bool { return f.ServiceName == "" }), nil
 }

@@ -71,11 +71,14 @@ func parseGroupConfiguration(object *custom[groupConfigurationSpec]) record {
 	all := []albSettings{c.defaults}
 	for i, entry := range object.Spec.RouteConfigurations {
 		own := entry.TargetGroupProps.settings(object.Name, "spec", "routeConfigurations", strconv.Itoa(i), "targetGroupProps").over(c.defaults)
-		id := entry.RouteIdentifier
-		c.byRoute[key{id.Kind, id.Namespace, id.Name}], all = own, append(all, own)
+		id := key{entry.RouteIdentifier.Kind, entry.RouteIdentifier.Namespace, entry.RouteIdentifier.Name}
+		// Of two entries for the same routes, the controller takes the first.
+		if _, taken := c.byRoute[id]; !taken {
+			c.byRoute[id], all = own, append(all, own)
+		}
 	}
 	if id, ok := object.Spec.TargetReference.target("", serviceKind, object.Namespace); ok {
-		// The route may be in another file, or of a kind that is not read. Any of the stated delays may then apply.
+		// The route may be in another file, or be applied a moment later. Any of the stated delays may then apply.
 		c.linkService(id.namespace, id.name, func(r *resolver) {
 			if len(linking[*gatewayRoute](r)) > 0 {
 				return
@@ -118,8 +121,8 @@ func parseBalancerConfiguration(object *custom[balancerConfigurationSpec]) recor
 	return c
 }
 
-// awsGatewayRoute merges the Service's configuration over the defaults of the GatewayClass and the Gateway. The class is nil if unknown.
-func (r *resolver) awsGatewayRoute(balancer policy.Balancer, route *gatewayRoute, g *gateway, c *gatewayClass) policy.Route {
+// addAWSGateway merges the Service's configuration over the defaults of the GatewayClass and the Gateway. The class is nil if unknown.
+func (r *resolver) addAWSGateway(balancer policy.Balancer, route *gatewayRoute, g *gateway, c *gatewayClass) {
 	var merged albSettings
 	for _, own := range linking[*groupConfiguration](r) {
 		merged = merged.over(own.settingsFor(route.id))
@@ -148,6 +151,8 @@ func (r *resolver) awsGatewayRoute(balancer policy.Balancer, route *gatewayRoute
 	resolved := newRoute(balancer, merged.delay, awsDefaultDelay, r.podsWithoutNodePorts(merged.targets))
 	if !complete {
 		resolved.DefaultDelay = 0 // An object that is missing from the input may state the delay.
+		r.add(resolved)
+		return
 	}
-	return resolved
+	r.addFrom(key{gatewayStacks[balancer], g.namespace, g.name}, resolved)
 }

@@ -46,7 +46,7 @@ type gatewayRouteSpec struct {
 	} `json:"rules"`
 }
 
-// gatewayRoute is what is kept of an HTTPRoute or a GRPCRoute.
+// gatewayRoute is what is kept of a route of any of Gateway API's kinds.
 type gatewayRoute struct {
 	linked
 	id key
@@ -89,9 +89,9 @@ func (route *gatewayRoute) visit(r *resolver) {
 		g := cmp.Or(find[*gateway](r, id), &gateway{})
 		addOnce(&r.plain.GatewayClasses, g.className)
 		c := find[*gatewayClass](r, key{kind: gatewayClassKind, name: g.className})
-		switch balancer := r.gatewayBalancer(g, c); balancer {
+		switch balancer := r.gatewayBalancer(route, g, c); balancer {
 		case policy.ALB, policy.NLB:
-			r.add(r.awsGatewayRoute(balancer, route, g, c))
+			r.addAWSGateway(balancer, route, g, c)
 		case policy.GKE:
 			r.addGKEGatewayRoutes()
 		}
@@ -99,7 +99,7 @@ func (route *gatewayRoute) visit(r *resolver) {
 }
 
 // gatewayBalancer goes by the GatewayClass. Where that is unknown, as it often is in files, a provider's own objects decide.
-func (r *resolver) gatewayBalancer(g *gateway, c *gatewayClass) policy.Balancer {
+func (r *resolver) gatewayBalancer(route *gatewayRoute, g *gateway, c *gatewayClass) policy.Balancer {
 	switch {
 	case c != nil:
 		return c.balancer
@@ -107,10 +107,12 @@ func (r *resolver) gatewayBalancer(g *gateway, c *gatewayClass) policy.Balancer 
 		return ""
 	case strings.HasPrefix(g.className, "gke-l7-") || len(linking[*backendPolicy](r)) > 0:
 		return policy.GKE
-	case g.configuration != key{} || len(linking[*groupConfiguration](r)) > 0:
+	case g.configuration == key{} && len(linking[*groupConfiguration](r)) == 0:
+		return ""
+	case route.id.kind == "HTTPRoute" || route.id.kind == "GRPCRoute":
 		return policy.ALB
 	}
-	return ""
+	return policy.NLB
 }
 
 type listenerSetSpec struct {
@@ -139,12 +141,13 @@ type gatewaySpec struct {
 // gateway is what is kept of a Gateway. Its configuration is an AWS LoadBalancerConfiguration, or zero.
 type gateway struct {
 	linked
-	className     string
-	configuration key
+	namespace, name string
+	className       string
+	configuration   key
 }
 
 func parseGateway(object *custom[gatewaySpec]) record {
-	g := &gateway{className: object.Spec.GatewayClassName}
+	g := &gateway{namespace: object.Namespace, name: object.Name, className: object.Spec.GatewayClassName}
 	g.configuration, _ = object.Spec.Infrastructure.ParametersRef.target(awsGatewayGroup, balancerConfigurationKind, object.Namespace)
 	return g
 }

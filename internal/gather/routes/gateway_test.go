@@ -58,6 +58,11 @@ func TestAWSGateway(t *testing.T) {
 		return append(objects[:len(objects)-2], groupConfiguration("class", "defaultConfiguration: {targetType: ip}"),
 			groupConfiguration("gateway", "defaultConfiguration: {"+attributes("'60'")+"}, routeConfigurations: ["+entry("kind: HTTPRoute", "'10'")+"]"))
 	}
+	through := func(nlbRoute string) []string {
+		objects := withDefaults("")
+		objects[1], objects[3] = nlbRoute, gatewayClass("gateway.k8s.aws/nlb", parameters("of-class"))
+		return objects
+	}
 	stated := own(attributes("'30'"), "")
 	byRoute := own(attributes("'30'"), entry("kind: HTTPRoute", "'40'")+entry("kind: HTTPRoute, namespace: shop", "'50'")+entry("kind: HTTPRoute, namespace: shop, name: other", "'60'"))
 	run(t, []routeCase{
@@ -68,6 +73,15 @@ func TestAWSGateway(t *testing.T) {
 		{"nothing stated", "ALB HTTPRoute/web default 300 pods", behind(alb)},
 		{"no delay stated", "ALB TargetGroupConfiguration/own default 300 pods", behind(alb, own("targetType: ip", ""))},
 		{"the most exact entry", "ALB TargetGroupConfiguration/own 50 pods", behind(alb, byRoute)},
+		{"the first of two entries", "ALB TargetGroupConfiguration/own 40 pods", behind(alb, own("", entry("kind: HTTPRoute", "'40'")+entry("kind: HTTPRoute", "'20'")))},
+		{"TCPRoute", "NLB TargetGroupConfiguration/class 20 pods", through(routeTo("TCPRoute", "{name: edge}", "{name: api}"))},
+		{"UDPRoute", "NLB TargetGroupConfiguration/class 20 pods", through(routeTo("UDPRoute", "{name: edge}", "{name: api}"))},
+		{"TLSRoute with no Gateway", "NLB TargetGroupConfiguration/own 30 pods", []string{plain, routeTo("TLSRoute", "{name: edge}", "{name: api}"), stated}},
+		{"the controller's default type", "ALB HTTPRoute/web nodes", []string{
+			service("", "type: NodePort"), route, gateway("public", ""), gatewayClass(alb, ""),
+			withMeta("labels: {gateway.k8s.aws.alb/stack-namespace: shop, gateway.k8s.aws.alb/stack-name: edge}",
+				object("elbv2.k8s.aws/v1beta1", "TargetGroupBinding", "made", "", "serviceRef: {name: api}, targetType: instance")),
+		}},
 		{"another controller", "", behind("gateway.envoyproxy.io/gatewayclass-controller", stated)},
 		{"class before Gateway", "ALB TargetGroupConfiguration/class 20 pods", withDefaults("", own("", ""))},
 		{"prefer-gateway", "ALB TargetGroupConfiguration/gateway 10 pods", withDefaults("mergingMode: prefer-gateway")},

@@ -146,6 +146,7 @@ func TestAttributes(t *testing.T) {
 		`a=b\,c,D=45`:                                              "45",
 		"deregistration_delay.connection_termination.enabled=true": "default 300",
 		"D=45,": "malformed", "a=b\nD=45": "malformed", "D:45": "malformed", "D=45,stickiness": "malformed",
+		`D=\4\5`: "45", "": "default 300", "D=45,a=b,\n": "45", ",D=45": "malformed", "a=b,,D=45": "malformed",
 		"D=45s": "malformed", "D=4000": "malformed", "D=-1": "malformed", "D=${X}": "malformed",
 	} {
 		object := selecting("api", map[string]string{"app": "api"})

@@ -18,7 +18,9 @@ const (
 // ingress is what is kept of an Ingress.
 type ingress struct {
 	linked
-	className string
+	// Ingresses of one group share an ALB.
+	name, group string
+	className   string
 	// byAnnotation says that the class is named by the older annotation, and not by spec.ingressClassName.
 	byAnnotation bool
 	// likely is the load balancer that the class name or the annotations suggest, for when the IngressClass is unknown.
@@ -40,6 +42,7 @@ type backend struct {
 func parseIngress(object *networkingv1.Ingress) record {
 	meta := annotated{ingressKind, object.Name, object.Annotations}
 	in := &ingress{
+		name: object.Name, group: object.Annotations[albGroup],
 		className: object.Annotations[classAnnotation], byAnnotation: object.Annotations[classAnnotation] != "",
 		alb: parseALB(meta), appGateway: appGatewayRoute(meta),
 	}
@@ -103,7 +106,7 @@ func (r *resolver) addIngress(in *ingress, b backend) {
 	}
 	switch c.balancer {
 	case policy.ALB:
-		r.add(r.albRoute(in, b, c))
+		r.addALB(in, b, c)
 	case policy.GKE:
 		r.add(r.gkeRoute(b.port))
 	case policy.AppGateway:

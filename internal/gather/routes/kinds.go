@@ -28,12 +28,16 @@ var Kinds = []Kind{
 	row(autoModeGroup, "TargetGroupBinding", "targetgroupbindings", namespaced, parseBinding, "v1"),
 	row(gatewayGroup, "HTTPRoute", "httproutes", namespaced, parseGatewayRoute, "v1", "v1beta1"),
 	row(gatewayGroup, "GRPCRoute", "grpcroutes", namespaced, parseGatewayRoute, "v1", "v1alpha2"),
+	row(gatewayGroup, "TCPRoute", "tcproutes", namespaced, parseGatewayRoute, "v1", "v1alpha2"),
+	row(gatewayGroup, "UDPRoute", "udproutes", namespaced, parseGatewayRoute, "v1", "v1alpha2"),
+	row(gatewayGroup, "TLSRoute", "tlsroutes", namespaced, parseGatewayRoute, "v1", "v1alpha3", "v1alpha2"),
 	row(gatewayGroup, listenerSetKind, "listenersets", namespaced, parseListenerSet, "v1"),
 	row(gatewayGroup, gatewayKind, "gateways", namespaced, parseGateway, "v1", "v1beta1"),
 	row(gatewayGroup, gatewayClassKind, "gatewayclasses", clusterWide, parseGatewayClass, "v1", "v1beta1"),
 	row(awsGatewayGroup, groupConfigurationKind, "targetgroupconfigurations", namespaced, parseGroupConfiguration, "v1", "v1beta1"),
 	row(awsGatewayGroup, balancerConfigurationKind, "loadbalancerconfigurations", namespaced, parseBalancerConfiguration, "v1", "v1beta1"),
 	row("networking.gke.io", "GCPBackendPolicy", "gcpbackendpolicies", namespaced, parseBackendPolicy, "v1"),
+	row("admissionregistration.k8s.io", webhooksKind, "mutatingwebhookconfigurations", clusterWide, parseGateWebhook, "v1"),
 }
 
 // An Argo Rollout is read from files only. In a cluster, Argo has written its Services into the Ingress.
@@ -48,7 +52,7 @@ type Kind struct {
 	Versions   []string
 	Resource   string
 	Namespaced bool
-	// Custom kinds come as unstructured objects, and a cluster may lack them.
+	// Custom kinds come as unstructured objects. A cluster may lack them, and a reader goes on if it may not list them.
 	Custom bool
 
 	goType reflect.Type
@@ -120,7 +124,7 @@ func Trim(object runtime.Object) {
 }
 
 var readPrefixes = []string{
-	annotation.Prefix, albPrefix, nlbPrefix, gkePrefix, "beta." + gkePrefix, appGatewayPrefix, classAnnotation, networkingv1.AnnotationIsDefaultIngressClass,
+	annotation.Prefix, albPrefix, nlbPrefix, nlbActions, gkePrefix, "beta." + gkePrefix, appGatewayPrefix, classAnnotation, networkingv1.AnnotationIsDefaultIngressClass,
 }
 
 func isRead(key string) bool {

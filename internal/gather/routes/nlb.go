@@ -1,12 +1,14 @@
 package routes
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"graceguard.io/graceguard/policy"
 )
@@ -16,38 +18,95 @@ const (
 	nlbType       = nlbPrefix + "type"
 	nlbTargetType = nlbPrefix + "nlb-target-type"
 	nlbAttributes = nlbPrefix + "target-group-attributes"
+	nlbActions    = "service.beta.kubernetes.io/actions."
 	autoModeClass = "eks.amazonaws.com/nlb"
 )
 
-// nlbRoutes has one route for the ports that share the Service's attributes, and one for each port with a delay of its own.
-func nlbRoutes(meta annotated, object *corev1.Service) []policy.Route {
-	spec := &object.Spec
+// nlbSettings are what a Service states for the target groups of its NLB.
+type nlbSettings struct {
+	stack    key
+	autoMode bool
+	targets  setting[policy.Targets]
+	shared   delaySetting
+	// byPort has the delays that single ports state. A port's annotation overrides only the attributes that it names.
+	byPort map[string]delaySetting
+}
+
+func parseNLB(meta annotated, object *corev1.Service) *nlbSettings {
 	if !isNLB(meta, object) {
 		return nil
 	}
-	targets := awsTargets(meta.annotations[nlbTargetType], meta.field(nlbTargetType))
-	autoMode := spec.LoadBalancerClass != nil && *spec.LoadBalancerClass == autoModeClass
-	if meta.annotations[nlbType] == "nlb-ip" || autoMode && !targets.present {
-		targets.value = policy.PodTargets
+	class := object.Spec.LoadBalancerClass
+	targetType, stated := meta.annotations[nlbTargetType]
+	n := &nlbSettings{
+		stack: key{serviceStack, object.Namespace, object.Name}, autoMode: class != nil && *class == autoModeClass,
+		targets: awsTargets(targetType, meta.field(nlbTargetType)), shared: awsDelay(meta, nlbAttributes), byPort: map[string]delaySetting{},
 	}
-	var routes []policy.Route
-	shared := len(spec.Ports) == 0
-	for _, port := range spec.Ports {
-		// A port's annotation overrides only the attributes that it names.
-		own := awsDelay(meta, nlbAttributes+"."+strconv.Itoa(int(port.Port)))
-		if own.value == nil && own.malformed == "" {
-			shared = true
+	switch {
+	case meta.annotations[nlbType] == "nlb-ip" || n.autoMode && !n.targets.present:
+		n.targets.value = policy.PodTargets
+	case stated && targetType != "ip" && !n.autoMode && object.UID != "":
+		// The controller takes any other word for instance. In a file, the word may be a placeholder for ip.
+		n.targets.value = policy.NodeTargets
+	}
+	for key := range meta.annotations {
+		if port, found := strings.CutPrefix(key, nlbAttributes+"."); found {
+			if own := awsDelay(meta, key); own.value != nil || own.malformed != "" {
+				n.byPort[port] = own
+			}
+		}
+	}
+	return n
+}
+
+// addNLB adds one route for the ports that share the NLB's attributes, and one for each port with a delay of its own.
+func (r *resolver) addNLB(n *nlbSettings, ports ...int32) {
+	if n == nil {
+		return
+	}
+	var delays []delaySetting
+	for _, port := range ports {
+		if own, found := n.byPort[strconv.Itoa(int(port))]; found {
+			delays = append(delays, own)
+		}
+	}
+	if len(ports) == 0 || len(delays) < len(ports) {
+		delays = slices.Insert(delays, 0, n.shared)
+	}
+	for _, delay := range delays {
+		route := newRoute(policy.NLB, delay, awsDefaultDelay, n.targets)
+		route.AutoMode = n.autoMode
+		r.addFrom(n.stack, route)
+	}
+}
+
+// linkActions links the other Services that the NLB's listeners forward to. Their target groups get this Service's
+// settings, and go by their own port's number.
+func (n *nlbSettings) linkActions(meta annotated, object *corev1.Service) (links linked) {
+	if n == nil {
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(meta.annotations)) {
+		forListener := func(port corev1.ServicePort) bool { return strings.HasSuffix(key, "-"+strconv.Itoa(int(port.Port))) }
+		if !strings.HasPrefix(key, nlbActions) || !slices.ContainsFunc(object.Spec.Ports, forListener) {
 			continue
 		}
-		routes = append(routes, newRoute(policy.NLB, own, awsDefaultDelay, targets))
+		targets, _ := parseAction(meta.annotations[key]) // The controller makes no target group for a broken action.
+		for _, target := range targets {
+			links.linkService(object.Namespace, target.ServiceName, func(r *resolver) {
+				r.exposed = true
+				r.addNLB(n, r.service.portNumber(target.ServicePort))
+			})
+		}
 	}
-	if shared {
-		routes = slices.Insert(routes, 0, newRoute(policy.NLB, awsDelay(meta, nlbAttributes), awsDefaultDelay, targets))
+	return links
+}
+
+func (s *service) portNumber(port intstr.IntOrString) int32 {
+	if at := slices.IndexFunc(s.ports, func(p policy.ServicePort) bool { return p.Name == port.String() }); at >= 0 {
+		return s.portNumbers[at]
 	}
-	for i := range routes {
-		routes[i].AutoMode = autoMode
-	}
-	return routes
+	return intstr.Parse(port.String()).IntVal
 }
 
 // isNLB says whether the AWS Load Balancer Controller owns a Service, and not the older controller of the cloud provider.

@@ -13,7 +13,7 @@ type resolver struct {
 	service   *service
 	// plain is the Service's own route, and balanced are those of the load balancers in front of it.
 	plain    policy.Route
-	balanced []policy.Route
+	balanced []stackedRoute
 	// exposed says that an Ingress or a Gateway's route has the Service as a backend.
 	// hasIngress says that an Ingress leads to it, directly or through an Argo Rollout.
 	exposed, hasIngress bool
@@ -25,6 +25,8 @@ func (x *Index) resolve(namespace string, s *service) []policy.Route {
 	r.plain = policy.Route{Field: policy.Field{Kind: serviceKind, Name: s.name}, Ports: s.ports}
 	id := key{serviceKind, namespace, s.name}
 	r.consult(id)
+	r.addNLB(s.nlb, s.portNumbers...)
+	ownRoutes := len(r.balanced)
 	for _, l := range x.linksTo[id] {
 		r.consult(l.owner)
 		l.visit(r)
@@ -35,8 +37,12 @@ func (x *Index) resolve(namespace string, s *service) []policy.Route {
 	// A headless Service publishes unready addresses so that peers find each other, which does no harm.
 	r.plain.PublishesNotReady = s.publishesNotReady && (!s.headless || r.exposed)
 	r.plain.FoundByDNS = s.headless && !r.exposed && !s.publishesNotReady
-	routes := slices.Concat([]policy.Route{r.plain}, s.nlb, r.balanced)
-	if s.balancesNodes || slices.ContainsFunc(routes, func(route policy.Route) bool { return route.Targets == policy.NodeTargets }) {
+	routes := []policy.Route{r.plain}
+	for _, stacked := range r.balanced {
+		routes = append(routes, r.complete(stacked))
+	}
+	balancesNodes := s.isBalancer && (ownRoutes == 0 || routes[1].Targets != policy.PodTargets)
+	if balancesNodes || slices.ContainsFunc(routes, func(route policy.Route) bool { return route.Targets == policy.NodeTargets }) {
 		routes[0].NodeCheck = s.nodeCheck
 	}
 	return slices.Clip(routes)
@@ -75,14 +81,18 @@ func (r *resolver) podsWithoutNodePorts(targets setting[policy.Targets]) setting
 	return targets
 }
 
-func (r *resolver) add(route policy.Route) { r.balanced = append(r.balanced, route) }
+func (r *resolver) add(route policy.Route) { r.addFrom(key{}, route) }
+
+func (r *resolver) addFrom(stack key, route policy.Route) {
+	r.balanced = append(r.balanced, stackedRoute{route, stack})
+}
 
 // addImplied uses a delay that the Service states for an Ingress, although no Ingress is known to lead to it.
 // That Ingress may be in another file, or be applied a moment later.
 func (r *resolver) addImplied() {
 	s := r.service
 	if s.alb != nil && s.alb.delay.value != nil {
-		r.add(r.albRoute(&ingress{alb: s.alb}, backend{}, &class{}))
+		r.addALB(&ingress{alb: s.alb}, backend{}, &class{})
 	}
 	if s.gke != nil {
 		for _, port := range s.gke.ports {

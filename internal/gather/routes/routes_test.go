@@ -21,6 +21,7 @@ import (
 )
 
 const (
+	albPrefix     = "alb.ingress.kubernetes.io/"
 	albAttributes = "alb.ingress.kubernetes.io/target-group-attributes"
 	albType       = "alb.ingress.kubernetes.io/target-type"
 	nlb           = "service.beta.kubernetes.io/aws-load-balancer-"
@@ -128,6 +129,16 @@ func TestRoutes(t *testing.T) {
 	plain := service("", "")
 	binding := object("elbv2.k8s.aws/v1beta1", "TargetGroupBinding", "b", "", "serviceRef: {name: api, port: 80}, targetType: ip")
 	autoBinding := strings.Replace(binding, "elbv2.k8s.aws/v1beta1", "eks.amazonaws.com/v1", 1)
+	made := func(name, stack, targetType string) string {
+		return withMeta("labels: {"+stack+"}", object("elbv2.k8s.aws/v1beta1", "TargetGroupBinding", name, "", "serviceRef: {name: api}, targetType: "+targetType))
+	}
+	stackOf := func(domain, name string) string {
+		return domain + "/stack-namespace: shop, " + domain + "/stack-name: " + name
+	}
+	forwarding := func(listener, port, spec string) string {
+		return object("v1", "Service", "front", nlbIP+", "+nlb30+", "+nlb+"target-group-attributes.443: "+delayIs+"90, service.beta.kubernetes.io/actions."+listener+
+			`: '{"type": "forward", "forwardConfig": {"targetGroups": [{"serviceName": "api", "servicePort": `+port+`}]}}'`, "ports: [{port: 80}], "+spec)
+	}
 	gke := func(port string) []string {
 		return []string{
 			service(configs, ""), ingressTo("in", "", "", "{name: api, port: {"+port+"}}"),
@@ -167,6 +178,8 @@ func TestRoutes(t *testing.T) {
 		{"action", "ALB Ingress/in 30 pods", []string{plain, ingressTo("in",
 			ip30+action+`'{"Type":"forward","ForwardConfig":{"TargetGroups":[{"targetGroupARN":"x"},{"ServiceName":"api","ServicePort":80}]}}'`, "", byAction)}},
 		{"redirect action", "", []string{plain, ingressTo("in", ip30+action+`'{"type":"redirect"}'`, "", byAction)}},
+		{"a forward that is left over", "", []string{plain, ingressTo("in",
+			ip30+action+`'{"type":"fixed-response","forwardConfig":{"targetGroups":[{"serviceName":"api"}]}}'`, "", byAction)}},
 		{"broken action", "ALB Ingress/in malformed pods", []string{
 			plain, ingressTo("in", ip30+", alb.ingress.kubernetes.io/actions.api: '{'", "", "{name: api, port: {name: use-annotation}}"),
 		}},
@@ -180,6 +193,12 @@ func TestRoutes(t *testing.T) {
 			service(nlbIP+", "+nlb30+", "+nlb+"target-group-attributes.443: "+delayIs+"90, "+nlb+"target-group-attributes.80: a=b", balanced),
 		}},
 		{"NLB empty port value", "NLB Service/api 30 pods", []string{service(nlbIP+", "+nlb30+", "+nlb+"target-group-attributes.80: "+delayIs, balanced)}},
+		{"NLB action", "NLB Service/front 30 pods", []string{plain, forwarding("TCP-80", "80", "selector: {app: front}")}},
+		{"NLB action goes by the backend's port", "NLB Service/front 90 pods", []string{plain, forwarding("TCP-80", `"tls"`, "")}},
+		{"NLB action with no listener", "", []string{plain, forwarding("TCP-81", "80", "")}},
+		{"NLB takes any other word for instance", "NLB Service/api malformed nodes", []string{
+			withMeta("uid: a1", service(nlb30+", "+nlb+"nlb-target-type: IP", balanced+", loadBalancerClass: service.k8s.aws/nlb")),
+		}},
 		{"nlb-ip", "NLB Service/api default 300 pods", []string{service(nlb+"type: nlb-ip", balanced)}},
 		{"NLB instance", "NLB Service/api nodes", []string{service(nlb30+", "+nlb+"nlb-target-type: instance", balanced)}},
 		{"NLB in Auto Mode", "NLB Service/api default 300 pods", []string{service("", balanced+", loadBalancerClass: eks.amazonaws.com/nlb")}},
@@ -196,6 +215,16 @@ func TestRoutes(t *testing.T) {
 
 		{"binding", "AWS target group TargetGroupBinding/b default 300 pods", []string{service("", nodePort), binding}},
 		{"the controller's own binding", "ALB Ingress/in 30 pods", []string{plain, ingress(ip30, ""), withMeta("labels: {ingress.k8s.aws/stack-name: in}", binding)}},
+		{"the controller's default is instance", "ALB Ingress/in nodes", []string{
+			service("", nodePort), ingress(alb30, ""), made("a", stackOf("ingress.k8s.aws", "in"), "instance"), made("b", stackOf("ingress.k8s.aws", "other"), "ip"),
+		}},
+		{"the controller's default is ip", "NLB Service/api default 300 pods", []string{
+			service("", balanced+local+", loadBalancerClass: service.k8s.aws/nlb"), made("a", stackOf("service.k8s.aws", "api"), "ip"),
+		}},
+		{"the default is the type that the group does not state", "ALB Ingress/a 30 pods; ALB Ingress/in nodes", []string{
+			service("", nodePort), ingress(alb30+", "+albPrefix+"group.name: g", ""), ingressTo("a", ip30+", "+albPrefix+"group.name: g", "", "{name: api, port: {name: web}}"),
+			made("a", "ingress.k8s.aws/stack: g", "ip"), made("b", "ingress.k8s.aws/stack: g", "instance"),
+		}},
 		{"both controllers' bindings", "AWS target group TargetGroupBinding/b default 300 pods; AWS target group TargetGroupBinding/b default 300 pods", []string{plain, binding, autoBinding}},
 		{"Auto Mode's own binding", "", []string{plain, withMeta("labels: {service.eks.amazonaws.com/stack-name: api}", autoBinding)}},
 		{"a binding hides no stated delay", "AWS target group TargetGroupBinding/b default 300 pods; ALB Service/api 30 pods", []string{service(alb30, ""), binding}},
@@ -254,5 +283,33 @@ func run(t *testing.T, tests []routeCase) {
 				t.Errorf("deleted objects leave something behind:\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestWhatARouteKnowsOfItsReadinessGates(t *testing.T) {
+	binding := object("elbv2.k8s.aws/v1beta1", "TargetGroupBinding", "own", "", "serviceRef: {name: api}, targetType: ip")
+	index := lb.NewIndex()
+	for _, document := range []string{
+		service("", ""), ingress(albType+": ip", ""), binding,
+		withMeta("labels: {ingress.k8s.aws/stack-namespace: shop, ingress.k8s.aws/stack-name: in}", strings.Replace(binding, "own", "made", 1)),
+		`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: aws},
+		  webhooks: [{name: mservice.elbv2.k8s.aws}, {name: mpod.elbv2.k8s.aws, objectSelector: {matchLabels: {gated: "yes"}}}]}`,
+	} {
+		sent := parse(t, document)
+		lb.Trim(sent)
+		set(t, index, sent)
+	}
+	known := func() (got string) {
+		for _, route := range index.Routes("shop", pod(map[string]string{"app": "api"})) {
+			got += fmt.Sprint(route.Bindings, route.GateWebhooks)
+		}
+		return got
+	}
+	if got, want := known(), "[] [][made] [{ gated=yes}][own] [{ gated=yes}]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	set(t, index, parse(t, strings.Replace(service("", ""), "app: api", "app: api, rollouts-pod-template-hash: old", 1)))
+	if got, want := known(), "[] [][] [{ gated=yes}][] [{ gated=yes}]"; got != want {
+		t.Errorf("for a Service of one revision, got %s, want %s", got, want)
 	}
 }

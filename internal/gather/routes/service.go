@@ -17,15 +17,18 @@ type service struct {
 	name              string
 	selector          []label
 	ports             []policy.ServicePort
+	portNumbers       []int32
 	headless          bool
 	hasNodePorts      bool
 	publishesNotReady bool
-	// balancesNodes says that the Service has a load balancer of its own, whose targets are not known to be pods.
-	balancesNodes bool
+	// selectsRevision says that Argo Rollouts points the Service at one revision's pods.
+	selectsRevision bool
+	// isBalancer says that the Service has a load balancer of its own.
+	isBalancer bool
 	// nodeCheck is 0 unless externalTrafficPolicy is Local.
 	nodeCheck time.Duration
 	alb       *albSettings
-	nlb       []policy.Route
+	nlb       *nlbSettings
 	gke       *gkeSettings
 }
 
@@ -33,24 +36,31 @@ type service struct {
 // It is left out of the selector, or a new pod would never find its Service.
 const rolloutHashLabel = "rollouts-pod-template-hash"
 
-// parseService returns nil for a Service that selects no pods.
+// parseService keeps nothing of a Service that selects no pods, unless its NLB forwards to others.
 func parseService(object *corev1.Service) record {
 	spec := &object.Spec
-	if len(spec.Selector) == 0 || spec.Type == corev1.ServiceTypeExternalName {
-		return nil
-	}
 	meta := annotated{serviceKind, object.Name, object.Annotations}
+	nlb := parseNLB(meta, object)
+	forwards := nlb.linkActions(meta, object)
+	if len(spec.Selector) == 0 || spec.Type == corev1.ServiceTypeExternalName {
+		if forwards == nil {
+			return nil
+		}
+		return forwards
+	}
 	s := &service{
+		linked:            forwards,
+		selectsRevision:   spec.Selector[rolloutHashLabel] != "",
+		isBalancer:        spec.Type == corev1.ServiceTypeLoadBalancer,
 		name:              object.Name,
 		selector:          make([]label, 0, len(spec.Selector)),
 		headless:          spec.ClusterIP == corev1.ClusterIPNone,
 		hasNodePorts:      spec.Type == corev1.ServiceTypeNodePort || spec.Type == corev1.ServiceTypeLoadBalancer,
 		publishesNotReady: spec.PublishNotReadyAddresses,
 		alb:               parseALB(meta),
-		nlb:               nlbRoutes(meta, object),
+		nlb:               nlb,
 		gke:               parseGKE(meta, spec.Ports),
 	}
-	s.balancesNodes = spec.Type == corev1.ServiceTypeLoadBalancer && (s.nlb == nil || s.nlb[0].Targets != policy.PodTargets)
 	if spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
 		s.nodeCheck = nodeCheck(meta)
 	}
@@ -59,6 +69,7 @@ func parseService(object *corev1.Service) record {
 			port.TargetPort = intstr.FromInt32(port.Port)
 		}
 		s.ports = append(s.ports, policy.ServicePort{Name: port.Name, Target: port.TargetPort})
+		s.portNumbers = append(s.portNumbers, port.Port)
 	}
 	for key, value := range spec.Selector {
 		if key != rolloutHashLabel || len(spec.Selector) == 1 {
