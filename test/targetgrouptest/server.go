@@ -58,8 +58,13 @@ func (s Server) Start(t testing.TB) map[string]string {
 		fmt.Fprintf(w, `<%[1]sResponse %s><%[1]sResult>%[3]s</%[1]sResult><ResponseMetadata><RequestId>1</RequestId></ResponseMetadata></%[1]sResponse>`, action, xmlns, result())
 	}))
 	t.Cleanup(server.Close)
+	return Environment(server.URL)
+}
+
+// Environment leads the SDK to a mock at url and nowhere else, with dummy credentials and no look-up of instance metadata.
+func Environment(url string) map[string]string {
 	return map[string]string{
-		"AWS_ENDPOINT_URL": server.URL, "AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2": server.URL, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",
+		"AWS_ENDPOINT_URL": url, "AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2": url, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",
 		"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_SESSION_TOKEN": "", "AWS_EC2_METADATA_DISABLED": "true",
 		"AWS_PROFILE": "", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_REGION": "us-east-2",
 	}
