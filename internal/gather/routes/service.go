@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"graceguard.io/graceguard/internal/spec/workload"
 	"graceguard.io/graceguard/policy"
 )
 
@@ -32,10 +33,6 @@ type service struct {
 	gke       *gkeSettings
 }
 
-// Argo Rollouts adds this label to a Service's selector, and points it at new pods only after they exist.
-// It is left out of the selector, or a new pod would never find its Service.
-const rolloutHashLabel = "rollouts-pod-template-hash"
-
 // parseService keeps nothing of a Service that selects no pods, unless its NLB forwards to others.
 func parseService(object *corev1.Service) record {
 	spec := &object.Spec
@@ -50,7 +47,7 @@ func parseService(object *corev1.Service) record {
 	}
 	s := &service{
 		linked:            forwards,
-		selectsRevision:   spec.Selector[rolloutHashLabel] != "",
+		selectsRevision:   spec.Selector[workload.Rollout.HashLabel] != "",
 		isBalancer:        spec.Type == corev1.ServiceTypeLoadBalancer,
 		name:              object.Name,
 		selector:          make([]label, 0, len(spec.Selector)),
@@ -71,8 +68,10 @@ func parseService(object *corev1.Service) record {
 		s.ports = append(s.ports, policy.ServicePort{Name: port.Name, Target: port.TargetPort})
 		s.portNumbers = append(s.portNumbers, port.Port)
 	}
+	// Argo Rollouts adds its hash to a Service's selector, and points it at new pods only after they exist.
+	// It is left out here, or a new pod would never find its Service.
 	for key, value := range spec.Selector {
-		if key != rolloutHashLabel || len(spec.Selector) == 1 {
+		if key != workload.Rollout.HashLabel || len(spec.Selector) == 1 {
 			s.selector = append(s.selector, label{object.Namespace, key, value})
 		}
 	}
