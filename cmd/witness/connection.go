@@ -8,6 +8,8 @@ const (
 	youth, openingSegments = 300 * time.Millisecond, 6
 	// handshakeSegments is the least that a client sends to set up TLS.
 	handshakeSegments = 2
+	// longestHandshake is the most segments that TLS and HTTP/2 are taken to need in each direction before the first answer.
+	longestHandshake = 10
 	// leastMessage is above the size of a ping, an acknowledgement or a goodbye in TLS, HTTP/2 or a WebSocket,
 	// and below that of nearly every request of HTTP/1.
 	leastMessage = 60
@@ -44,12 +46,19 @@ type connection struct {
 	// look is the number of the last look that listed the socket, and may wrap around. state is what that look saw.
 	look  uint8
 	state tcpState
+	// bareAcks is the socket's count at that look. unhurried says that it has risen since data last came.
+	// An app that answers at once leaves the kernel no time for a bare acknowledgement.
+	bareAcks  uint8
+	unhurried bool
 
 	// plain says that the port speaks HTTP without TLS, and inside that the client is in the pod, like a mesh's proxy.
 	plain, inside bool
 	// waiting says that the client spoke last, and asked that what it sent was surely a request.
 	// unclear says that neither the times nor the counts show who spoke last.
 	waiting, asked, unclear bool
+	// owed says that no answer to the client's last message was seen, however long ago that was.
+	// doubtful says that what the app last sent may not have been that answer.
+	owed, doubtful bool
 	// curt says that the app last sent too little for an answer, which may be a goodbye, and spurned that a request followed.
 	curt, spurned bool
 	// framed says that the two sides don't just take turns, so several requests may be open whoever spoke last.
@@ -90,11 +99,15 @@ func (c *connection) follow(s socket) {
 	in, out, bytesIn := s.in-c.in, s.out-c.out, s.bytesIn-c.bytesIn
 	// A FIN counts as one byte. A segment that meets a closed socket is counted, and its bytes are not.
 	accepted, waited, tied := bytesIn > 1, c.waiting, out > 0 && s.sinceIn == s.sinceOut
+	c.unhurried, c.bareAcks = c.unhurried && in == 0 || s.bareAcks != c.bareAcks, s.bareAcks
+	c.noteDebt(s)
+	// This tells a request that followed an answer at once from a request that was answered at once.
+	askedAgain := c.plain && s.state == established && c.unhurried && in == 1 && c.out > 0
 	switch {
 	case out == 0:
 		c.waiting = waited || accepted
 	case tied: // The kernel's clock ticks only every few milliseconds.
-		c.waiting = s.oneShort() && (c.steady || waited)
+		c.waiting = s.oneShort() && (c.steady || waited || askedAgain)
 	default:
 		c.waiting = s.sinceIn < s.sinceOut
 	}
@@ -108,7 +121,7 @@ func (c *connection) follow(s socket) {
 	case out == 0 && accepted:
 		c.asked = !waited && oneMessage
 	case out > 0:
-		c.asked = (c.asked || !tied) && (waited && oneMessage || c.plain && c.steady && s.oneShort())
+		c.asked = (!tied || c.asked && c.unhurried || askedAgain) && (waited && oneMessage || c.plain && c.steady && s.oneShort())
 	}
 	if out > 0 {
 		// A goodbye that follows an answer shows as half a segment too few bytes.
@@ -120,6 +133,9 @@ func (c *connection) follow(s socket) {
 
 	switch s.state {
 	case established:
+		if s.sinceIn > goodbyeLasts && !c.unhurried { // Only an answer can have acknowledged the last request.
+			c.waiting, c.asked = false, false
+		}
 		unprovoked := !c.outlived && in == 0 && out > 0 && !waited && s.sinceIn > s.sinceOut+goodbyeLasts
 		c.framed = c.framed || unprovoked || accepted && s.in > 2 && bytesIn < in*leastMessage
 		agrees := c.waiting && s.oneShort() || !c.waiting && s.even()
@@ -135,6 +151,32 @@ func (c *connection) follow(s socket) {
 		c.finAcked = s.finAcked
 		c.appClosed = c.appClosed || s.finAcked && bytesIn == 0 && !c.clientClosed
 		c.clientClosed = c.clientClosed || in == 0 && bytesIn == 1
+	}
+}
+
+// noteDebt works out whether the app may owe an answer. It errs towards yes, so it never makes a loss count.
+func (c *connection) noteDebt(s socket) {
+	in, bytesOut, message := s.in-c.in, s.bytesOut-c.bytesOut, s.bytesIn-c.bytesIn >= leastMessage
+	goodbye := bytesOut < leastMessage && (c.outlived || s.state != established)
+	switch {
+	case bytesOut > 0 && !goodbye:
+		// The end of a handshake, such as a session ticket, can follow the first request, and looks like its answer.
+		handshake := !c.plain && s.in >= handshakeSegments && min(s.in, s.out) <= longestHandshake &&
+			(in != 1 || c.age < uint16(youth.Milliseconds())) && s.sinceIn < s.sinceOut+useLasts
+		// Within one tick of the kernel's clock, the answer may have been to the request before.
+		overtaken := s.sinceIn == s.sinceOut && (c.owed || c.doubtful || in > 1) && !(c.plain && s.even())
+		c.owed, c.doubtful = false, handshake || message && (s.sinceIn < s.sinceOut || overtaken)
+		c.unhurried = c.unhurried || handshake // The ticket may have carried the acknowledgement.
+	case message:
+		c.owed = true
+	}
+	// A connection that closes right after the app's words was answered. One that falls quiet may be waiting.
+	quiet := min(s.sinceIn, s.sinceOut)
+	if s.finAcked {
+		quiet -= s.sinceAck
+	}
+	if quiet > goodbyeLasts {
+		c.owed, c.doubtful = c.owed || c.doubtful && c.unhurried, false
 	}
 }
 

@@ -24,7 +24,7 @@ func (c *connection) judge(around surroundings) (cause, certainty) {
 		return reset, c.certainty()
 	case unanswered && !c.raced:
 		return cut, c.certainty()
-	case c.appClosed && c.silent && c.waiting && !c.raced: // Tomcat can end its connections seconds before it closes the port.
+	case c.appClosed && (c.silent && c.waiting || c.owed) && !c.raced: // Tomcat can end its connections seconds before it closes the port.
 		return cut, suspected
 	case !around.shut:
 		return 0, none
@@ -39,9 +39,11 @@ func (c *connection) judge(around surroundings) (cause, certainty) {
 	case closedOnRequest:
 		return cut, suspected
 	// In plain HTTP only a request can meet a closed socket. Otherwise it may have been a goodbye.
-	case takesTurns && c.plain && (aborted && !c.even() || mayBeReset && around.reset && c.appClosed) && (c.inUse || c.silent),
+	case takesTurns && c.plain && (aborted && !c.even() || mayBeReset && around.reset && (c.appClosed || c.kept())) && (c.inUse || c.silent),
 		takesTurns && !c.plain && c.kept() && (aborted || mayBeReset && around.reset):
 		return reset, suspected
+	case c.owed && !c.framed: // A client closes first if the app says goodbye and waits.
+		return cut, suspected
 	}
 	return 0, none
 }
@@ -72,16 +74,16 @@ func (c *connection) certainty() certainty {
 
 // atStake says that a request may suffer if the connection ends now.
 func (c *connection) atStake() bool {
-	return c.asked || c.inUse && (c.waiting || c.unclear || c.framed)
+	return c.asked || c.owed || c.inUse && (c.waiting || c.unclear || c.framed)
 }
 
 // endedAbruptly says that the app may have closed the connection before it had finished with it.
 func (c *connection) endedAbruptly() bool {
 	switch {
-	case c.silent:
-		return c.waiting || c.atStake()
+	case c.silent: // In HTTP/2 nothing shows whether a stream is open, however quiet the connection is.
+		return c.waiting || c.framed && !c.plain || c.atStake()
 	case c.framed:
-		return c.inUse && !c.outlived
+		return c.owed || c.inUse && !c.outlived
 	case c.raced: // Under TLS, the last data may have been a goodbye.
 		return c.waiting && (c.plain || c.kept())
 	}

@@ -45,6 +45,25 @@ type losses struct {
 	refusals, refusalTicks int
 	// beyondProbes is the most by which refusals has been ahead of the probes.
 	beyondProbes int
+	// checks counts the TCP health checks during the time of listened, and checksRefused the refusals that are put down to them.
+	checks, checksRefused int
+	listened              time.Duration
+}
+
+// countChecks takes any look, also one from before SIGTERM.
+func (l *losses) countChecks(seen activity) {
+	if !seen.closed {
+		l.checks, l.listened = l.checks+seen.checks, l.listened+seen.span
+	}
+}
+
+// lessChecks takes off some refusals the TCP health checks that have come since the port closed, if they kept their rate.
+func (l *losses) lessChecks(refusals int, shut float64) int {
+	const checksAhead = 1.0 // They come unevenly, so this many seconds' worth may be early.
+	rate := float64(l.checks) / max(l.listened, idleInterval).Seconds()
+	checks := min(max(int(rate*(shut+checksAhead))-l.checksRefused, 0), refusals)
+	l.checksRefused += checks
+	return refusals - checks
 }
 
 // add takes a look that was made at a time after SIGTERM.
@@ -65,7 +84,8 @@ func (l *losses) add(at time.Duration, seen activity) {
 		l.beyondProbes = l.refusals - probes
 		l.note(refused, at, 0)
 	}
-	if !seen.unsure {
+	// Health checks may have stopped, so they lower the count and never clear the suspicion above.
+	if seen.refused = l.lessChecks(seen.refused, shut); !seen.unsure {
 		ticks := min(seen.refused, max(int(seen.span/tick), 1))
 		// One connection that ends with data on its way can cause a burst of resets.
 		if l.refusalTicks += ticks; seen.gone {

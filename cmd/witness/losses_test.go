@@ -16,7 +16,9 @@ func TestRefusalsAreToldFromProbesAndHealthChecks(t *testing.T) {
 		}
 	}
 	for name, test := range map[string]struct {
-		others      func(tick int) int
+		others func(tick int) int
+		// checks is the number of TCP health checks a second while the port listened.
+		checks      int
 		unsure      bool
 		seen        bool
 		least, most uint32
@@ -26,10 +28,15 @@ func TestRefusalsAreToldFromProbesAndHealthChecks(t *testing.T) {
 		"two health checks a second":  {others: every(10, 1), seen: true},
 		"ten health checkers at once": {others: every(150, 10), seen: true},
 		"five requests a second":      {others: every(4, 1), seen: true, least: 30, most: 50},
+		"ten TCP checks a second":     {others: every(2, 1), checks: 10, seen: true},
+		"requests among TCP checks":   {others: every(1, 1), checks: 10, seen: true, least: 70, most: 100},
+		"a flood among TCP checks":    {others: every(1, 100), checks: 50, seen: true, least: 19_000, most: 19_500},
+		"the TCP checks have stopped": {others: every(10, 1), checks: 10, seen: true},
 		"a flood":                     {others: every(1, 100), seen: true, least: 19_980, most: 20_000},
 		"among aborted connections":   {others: every(1, 100), unsure: true, seen: true},
 	} {
 		l, start := losses{probePeriods: []uint16{1}}, time.Now()
+		l.countChecks(activity{span: 6 * time.Second, checks: 6 * test.checks})
 		for i := range 201 {
 			at := time.Duration(i) * tick
 			l.add(at, activity{at: start.Add(at), span: tick, closed: true, unsure: test.unsure, refused: every(20, 1)(i+17) + test.others(i)})

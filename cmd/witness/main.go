@@ -104,6 +104,7 @@ func follow(pod *network, before baseline, leave func(protocol.Message)) *failur
 		return nil
 	}
 	for _, earlier := range append(before, seen) {
+		losses.countChecks(earlier)
 		if earlier.closed && seen.closed {
 			losses.add(0, earlier)
 		}
@@ -121,6 +122,7 @@ func follow(pod *network, before baseline, leave func(protocol.Message)) *failur
 		if seen.listening || at-seen.span < traffic.listened+linger {
 			traffic.add(at, seen)
 		}
+		losses.countChecks(seen)
 		losses.add(at, seen)
 		// If the app runs until the end of the grace period, the witness is killed with it and gets no last word.
 		message := traffic.message()

@@ -26,6 +26,8 @@ type activity struct {
 	listening, closed bool
 	// opened counts the accepted connections, and reused the requests on connections that were open already.
 	opened, reused int
+	// checks counts the connections that ended without carrying any data, as those of a TCP health check do.
+	checks int
 	// refused counts the resets that answered a connection from outside the pod, and refusedInside those from within it.
 	refused, refusedInside int
 	// gone says that connections have just ended in a way that may cause resets, and unsure that they may have caused any number.
@@ -60,6 +62,8 @@ type socket struct {
 	// inside says that the peer is in the pod, and finAcked that it has acknowledged the app's FIN.
 	inside, finAcked bool
 	exchanged
+	// bareAcks counts the segments that the pod sent with no data, and wraps around.
+	bareAcks uint8
 	// These are the times since data last came, since data last went, and since the last acknowledgement came.
 	sinceIn, sinceOut, sinceAck time.Duration
 }
@@ -155,10 +159,14 @@ func (n *network) see(s socket, seen *activity) (isNew bool) {
 	port := localPort(s.id)
 	watched, open := slices.Contains(n.Ports, port), s.state == established || s.state == closeWait
 	seen.open = seen.open || watched && open
+	onlyChecked := watched && s.state == closed && s.in+s.out == 0 && peerPort(s.id) != 0
+	if onlyChecked {
+		seen.checks++
+	}
 	switch {
 	case !known && s.state == timeWait, peerPort(s.id) == 0: // The second has no peer, like a listener that has closed.
 		return false
-	case !known && watched && s.state == closed && s.in+s.out == 0: // It only checked that the port is open.
+	case !known && onlyChecked:
 		return true
 	case !known && len(n.connections) >= maxTracked:
 		if seen.blind = true; watched && s.state == established && s.sinceIn <= seen.span+tick && s.in > 1 {

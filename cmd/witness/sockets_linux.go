@@ -138,6 +138,7 @@ func parseSocket(reply []byte) socket {
 			sent := info.Bytes_sent - info.Bytes_retrans
 			s.hasCounts, s.finAcked = true, info.Bytes_acked == sent+1
 			s.exchanged = exchanged{info.Data_segs_in, info.Data_segs_out, uint32(info.Bytes_received), uint32(sent)}
+			s.bareAcks = uint8(info.Segs_out - info.Data_segs_out)
 			s.sinceIn = time.Duration(info.Last_data_recv) * time.Millisecond
 			s.sinceOut = time.Duration(info.Last_data_sent) * time.Millisecond
 			s.sinceAck = time.Duration(info.Last_ack_recv) * time.Millisecond

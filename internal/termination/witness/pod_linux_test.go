@@ -124,18 +124,24 @@ func (n *namespace) dial(_ context.Context, network, address string) (connection
 	return connection, err
 }
 
-// tryOnPod runs a case on a new pod, which is probed each second. What the witness can prove depends on where its looks fall
-// among the requests, so an inexact result is tried again. A count above the truth fails at once.
+// tryOnPod runs a case on a new pod. A busy machine can keep the clients from sending what
+// the case describes, so a wrong result is tried again if the test itself was held up.
 func tryOnPod(t *testing.T, name string, try func(*fakePod) error) {
-	const attempts = 5
+	const attempts, heldUp = 5, 60 * time.Millisecond
 	for attempt, again := 1, true; again; attempt++ {
 		again = false
 		t.Run(name, func(t *testing.T) {
 			p := newFakePod(t)
-			p.send(podV4+":8080", clientOptions{path: "/probe"}, 1, forever)
+			var longestPause atomic.Int64
+			last := time.Now()
+			p.repeat(50, forever, func() {
+				longestPause.Store(max(longestPause.Load(), int64(time.Since(last))))
+				last = time.Now()
+			})
 			err := try(p)
-			if again = err != nil && attempt < attempts; again {
-				t.Logf("trying again: %v", err)
+			pause := time.Duration(longestPause.Load())
+			if again = err != nil && pause > heldUp && attempt < attempts; again {
+				t.Logf("trying again after a pause of %s: %v", pause, err)
 			} else {
 				must(t, err)
 			}
@@ -173,6 +179,16 @@ func newFakePod(t *testing.T) *fakePod {
 		Protocols: &http.Protocols{}, Handler: p, ErrorLog: log.New(io.Discard, "", 0),
 		TLSConfig: &tls.Config{Certificates: certified.TLS.Certificates, NextProtos: []string{"h2", "http/1.1"}},
 		ConnState: func(connection net.Conn, _ http.ConnState) { p.sockets.Store(connection, nil) },
+	}
+	// Go sends its session ticket after the client's part of the handshake only if it has asked for a certificate.
+	lateTickets := p.app.TLSConfig.Clone()
+	lateTickets.ClientAuth = tls.RequestClientCert
+	lateTickets.VerifyConnection = func(tls.ConnectionState) error {
+		time.Sleep(10 * time.Millisecond) // The request arrives meanwhile.
+		return nil
+	}
+	p.app.TLSConfig.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		return map[string]*tls.Config{"tickets": lateTickets}[hello.ServerName], nil
 	}
 	p.app.Protocols.SetHTTP1(true)
 	p.app.Protocols.SetHTTP2(true)
@@ -255,6 +271,8 @@ func (p *fakePod) repeat(rate float64, until time.Duration, call func()) {
 type clientOptions struct {
 	path                  string
 	keepAlive, http2, tls bool
+	// tickets makes the app send a session ticket after the first request has come, as servers with OpenSSL do.
+	tickets bool
 }
 
 func (p *fakePod) transport(options clientOptions) (*http.Transport, string) {
@@ -265,6 +283,9 @@ func (p *fakePod) transport(options clientOptions) (*http.Transport, string) {
 	transport.Protocols.SetHTTP1(!options.http2)
 	transport.Protocols.SetHTTP2(options.http2)
 	transport.Protocols.SetUnencryptedHTTP2(options.http2)
+	if options.tickets {
+		transport.TLSClientConfig.ServerName, transport.TLSClientConfig.ClientSessionCache = "tickets", tls.NewLRUClientSessionCache(1)
+	}
 	if options.tls {
 		return transport, "https"
 	}
@@ -327,7 +348,11 @@ func (p *fakePod) terminate(program string, before, hold time.Duration, stop fun
 	_, err = bufio.NewReader(greeting).ReadString('\n')
 	must(t, err)
 	startCost := cpuTime(t, witness.Process.Pid)
-	time.Sleep(before)
+	// A probe comes each second, and none as the app stops, which would rightly be at-risk.
+	firstProbe := (before + hold + time.Second/2) % time.Second
+	time.Sleep(firstProbe)
+	p.send(podV4+":8080", clientOptions{path: "/probe"}, 1, forever)
+	time.Sleep(before - firstProbe)
 	idleCost := cpuTime(t, witness.Process.Pid) - startCost
 
 	signalled := time.Now()
