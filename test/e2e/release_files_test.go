@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"debug/buildinfo"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 
 	"graceguard.io/graceguard/test/internal/expect"
@@ -40,28 +42,28 @@ func wantBuiltFor(t *testing.T, program, system, arch string) *buildinfo.BuildIn
 }
 
 func (r released) checkFiles(t *testing.T) {
-	releaseSays(t, `^(\S+: OK\n){10}exit 0`, "sha256sum", "--check", "checksums.txt")
-	releaseSays(t, `^(\S+\n){12}exit 0`, "ls") // Those ten, the checksums and the krew manifest.
+	platforms := strings.Fields(cmp.Or(os.Getenv("PLATFORMS"), "linux_amd64 linux_arm64 darwin_amd64 darwin_arm64"))
+	summed := 2*len(platforms) + 2 // The archives, their SBOMs, the chart and install.yaml.
+	releaseSays(t, fmt.Sprintf(`^(\S+: OK\n){%d}exit 0`, summed), "sha256sum", "--check", "checksums.txt")
+	releaseSays(t, fmt.Sprintf(`^(\S+\n){%d}exit 0`, summed+2), "ls") // Also the checksums and the krew manifest.
 	releaseSays(t, "^exit 1", "grep", "localhost/graceguard", "install.yaml")
-	for _, system := range []string{"linux", "darwin"} {
-		for _, arch := range []string{"amd64", "arm64"} {
-			platform := system + "_" + arch
-			dir := unpackRelease(t, platform)
-			releaseSays(t, "^LICENSE\ngraceguard\nkubectl-graceguard\nexit 0", "env", "LC_ALL=C", "ls", dir)
-			info := wantBuiltFor(t, filepath.Join(dir, "kubectl-graceguard"), system, arch)
+	for _, platform := range platforms {
+		system, arch, _ := strings.Cut(platform, "_")
+		dir := unpackRelease(t, platform)
+		releaseSays(t, "^LICENSE\ngraceguard\nkubectl-graceguard\nexit 0", "env", "LC_ALL=C", "ls", dir)
+		info := wantBuiltFor(t, filepath.Join(dir, "kubectl-graceguard"), system, arch)
 
-			archive, err := os.ReadFile(releaseFile(platform, ".tar.gz"))
-			expect.NoError(t, err)
-			releaseSays(t, fmt.Sprintf(`/%s\s+sha256: %x\s+selector:\s+matchLabels:\s+os: %s\s+arch: %s`,
-				releaseFile(platform, ".tar.gz"), sha256.Sum256(archive), system, arch), "cat", "graceguard.yaml")
+		archive, err := os.ReadFile(releaseFile(platform, ".tar.gz"))
+		expect.NoError(t, err)
+		releaseSays(t, fmt.Sprintf(`/%s\s+sha256: %x\s+selector:\s+matchLabels:\s+os: %s\s+arch: %s`,
+			releaseFile(platform, ".tar.gz"), sha256.Sum256(archive), system, arch), "cat", "graceguard.yaml")
 
-			type module struct{ Name, VersionInfo string }
-			var sbom struct{ Packages []module }
-			releaseDecode(t, &sbom, "cat", releaseFile(platform, ".spdx.json"))
-			for _, dependency := range info.Deps {
-				if !slices.Contains(sbom.Packages, module{dependency.Path, dependency.Version}) {
-					t.Errorf("the SBOM of %s lacks %s %s", platform, dependency.Path, dependency.Version)
-				}
+		type module struct{ Name, VersionInfo string }
+		var sbom struct{ Packages []module }
+		releaseDecode(t, &sbom, "cat", releaseFile(platform, ".spdx.json"))
+		for _, dependency := range info.Deps {
+			if !slices.Contains(sbom.Packages, module{dependency.Path, dependency.Version}) {
+				t.Errorf("the SBOM of %s lacks %s %s", platform, dependency.Path, dependency.Version)
 			}
 		}
 	}
