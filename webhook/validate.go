@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"graceguard.io/graceguard/internal/gather"
@@ -62,12 +63,17 @@ func (h *handler) validatePod(ctx context.Context, r *request) (answer, error) {
 }
 
 func (h *handler) validateWorkload(ctx context.Context, r *request, kind workload.Kind) (answer, error) {
-	in, err := h.workloadInput(ctx, r, kind, r.Object, "object")
+	in, err := h.workloadInput(ctx, r, kind, r.Object, "object", nil)
 	if in == nil {
 		return allowed, err
 	}
 	if r.OldObject != nil {
-		if in.Previous, err = h.workloadInput(ctx, r, kind, r.OldObject, "oldObject"); err != nil {
+		var borrowed *corev1.PodTemplateSpec
+		if r.OldObject.Spec.WorkloadRef == r.Object.Spec.WorkloadRef {
+			// A second read could run out of time, or find another template, although this update changes none.
+			borrowed = in.Pod
+		}
+		if in.Previous, err = h.workloadInput(ctx, r, kind, r.OldObject, "oldObject", borrowed); err != nil {
 			return allowed, err
 		}
 	}
@@ -117,7 +123,8 @@ func borrowedBy(rollout policy.Object, lender *policy.Input) *policy.Input {
 }
 
 // workloadInput is nil for a Rollout whose workloadRef leads nowhere yet. The object is at the given field of the request.
-func (h *handler) workloadInput(ctx context.Context, r *request, kind workload.Kind, o *workload.Object, field string) (*policy.Input, error) {
+// borrowed is the template of its workloadRef, if that has been read already.
+func (h *handler) workloadInput(ctx context.Context, r *request, kind workload.Kind, o *workload.Object, field string, borrowed *corev1.PodTemplateSpec) (*policy.Input, error) {
 	template, templateErr := o.Template(kind, r.body, "request", field)
 	traits, traitsErr := o.Traits(kind, r.body, "request", field)
 	if err := errors.Join(templateErr, traitsErr); err != nil {
@@ -125,7 +132,10 @@ func (h *handler) workloadInput(ctx context.Context, r *request, kind workload.K
 	}
 	if lender, borrows := o.Spec.WorkloadRef.Target(); borrows && o.Spec.WorkloadRef.Name != "" {
 		var err error
-		if template, err = h.cluster.Template(ctx, lender, r.Namespace, o.Spec.WorkloadRef.Name); apierrors.IsNotFound(err) {
+		if template = borrowed; template == nil {
+			template, err = h.cluster.Template(ctx, lender, r.Namespace, o.Spec.WorkloadRef.Name)
+		}
+		if apierrors.IsNotFound(err) {
 			return nil, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("reading the workloadRef: %w", err)

@@ -29,7 +29,8 @@ func isBehind(kind workload.Kind, cached, child *metav1.ObjectMeta) bool {
 	if kind.Owns == workload.ReplicaSet.Kind {
 		// A new ReplicaSet gets a copy of its owner's annotations. An old one may differ for good, but is the earlier write.
 		order, err := resourceversion.CompareResourceVersion(child.ResourceVersion, cached.ResourceVersion)
-		return err == nil && order > 0 && !annotation.SameOwn(child.Annotations, cached.Annotations)
+		return err == nil && order > 0 && (!annotation.SameOwn(child.Annotations, cached.Annotations) ||
+			child.Annotations[workload.LenderGeneration] != cached.Annotations[workload.LenderGeneration])
 	}
 	// A cached workload has no label but its revisionLabel.
 	for key, value := range cached.Labels {

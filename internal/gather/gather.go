@@ -30,7 +30,7 @@ type Reader interface {
 	// Owner finds the workload that controls child, in the child's namespace.
 	Owner(ctx context.Context, kind workload.Kind, reference *metav1.OwnerReference, child *metav1.ObjectMeta) *Workload
 	// Lender finds the Deployment that a Rollout's workloadRef names.
-	Lender(ctx context.Context, namespace, name string) *Workload
+	Lender(ctx context.Context, rollout *metav1.ObjectMeta, name string) *Workload
 	Index(ctx context.Context, namespace string) *Index
 }
 
@@ -76,7 +76,7 @@ func Input(ctx context.Context, r Reader, defaults config.Config, s Subject) (po
 	in.OnlyReplica = traits.OnlyReplica
 	in.Profile = index.profile(in.Namespace.Name, reference)
 	if name := traits.Argo.Lender(); name != "" {
-		if lender := r.Lender(ctx, in.Namespace.Name, name); lender != nil {
+		if lender := r.Lender(ctx, top, name); lender != nil {
 			in.Lender = policy.Object{Kind: workload.Deployment.Kind, Name: name, Annotations: lender.Annotations}
 		}
 	}
@@ -158,7 +158,10 @@ func keep(kind workload.Kind, sent metav1.Object) *Workload {
 	kept := &Workload{}
 	kept.ObjectMeta = metav1.ObjectMeta{
 		Namespace: sent.GetNamespace(), Name: sent.GetName(), UID: sent.GetUID(), ResourceVersion: sent.GetResourceVersion(),
-		Annotations: annotation.Own(sent.GetAnnotations()),
+		Generation: sent.GetGeneration(), Annotations: annotation.Own(sent.GetAnnotations()),
+	}
+	if generation, found := sent.GetAnnotations()[workload.LenderGeneration]; found {
+		metav1.SetMetaDataAnnotation(&kept.ObjectMeta, workload.LenderGeneration, generation)
 	}
 	if kept.Namespace == "" {
 		// Only a namespace's labels are read, and a cluster has many workloads.

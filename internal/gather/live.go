@@ -73,8 +73,8 @@ func (l *Live) Owner(ctx context.Context, kind workload.Kind, reference *metav1.
 }
 
 // Lender implements [Reader].
-func (l *Live) Lender(ctx context.Context, namespace, name string) *Workload {
-	return l.get(ctx, workload.Deployment, namespace, name)
+func (l *Live) Lender(ctx context.Context, rollout *metav1.ObjectMeta, name string) *Workload {
+	return l.get(ctx, workload.Deployment, rollout.Namespace, name)
 }
 
 func (l *Live) get(ctx context.Context, kind workload.Kind, namespace, name string) *Workload {

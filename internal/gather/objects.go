@@ -119,8 +119,8 @@ func (o *Objects) Owner(_ context.Context, kind workload.Kind, reference *metav1
 }
 
 // Lender implements [Reader].
-func (o *Objects) Lender(_ context.Context, namespace, name string) *Workload {
-	return o.metadata[objectKey{workload.Deployment.Kind, namespace, name}]
+func (o *Objects) Lender(_ context.Context, rollout *metav1.ObjectMeta, name string) *Workload {
+	return o.metadata[objectKey{workload.Deployment.Kind, rollout.Namespace, name}]
 }
 
 // Index implements [Reader].

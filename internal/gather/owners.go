@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -121,15 +122,15 @@ func (l *lookUp) Owner(ctx context.Context, kind workload.Kind, reference *metav
 	}
 }
 
-// Lender implements [Reader]. Nothing that the caches keep shows whether a pod comes from a later version of the
-// Deployment than the cached one, so the webhook reads it live.
-func (l *lookUp) Lender(ctx context.Context, namespace, name string) *Workload {
-	if l.ReadPastStaleCaches {
-		if live, err := l.read(ctx, workload.Deployment, namespace, name); err == nil || apierrors.IsNotFound(err) {
+// Lender implements [Reader]. The cache is behind if Argo has already seen a later generation.
+func (l *lookUp) Lender(ctx context.Context, rollout *metav1.ObjectMeta, name string) *Workload {
+	lender, current := l.cached(workload.Deployment, rollout.Namespace+"/"+name)
+	seen, _ := strconv.ParseInt(rollout.Annotations[workload.LenderGeneration], 10, 64)
+	if l.ReadPastStaleCaches && (!current || lender.Generation < seen) {
+		if live, err := l.read(ctx, workload.Deployment, rollout.Namespace, name); err == nil || apierrors.IsNotFound(err) {
 			return live
 		}
 	}
-	lender, _ := l.cached(workload.Deployment, namespace+"/"+name)
 	return lender
 }
 

@@ -33,7 +33,7 @@ func newRollout(t *testing.T, namespace string, annotations map[string]string, s
 func argoSet(t *testing.T, rollout client.Object, spec corev1.PodSpec) *appsv1.ReplicaSet {
 	d := deployment(rollout.GetNamespace(), "api", nil, 0)
 	set := &appsv1.ReplicaSet{ObjectMeta: childOf(t, rollout), Spec: appsv1.ReplicaSetSpec{Selector: d.Spec.Selector, Template: d.Spec.Template}}
-	set.Labels = map[string]string{"app": "api", "rollouts-pod-template-hash": "5d8f"}
+	set.Labels, set.Annotations = map[string]string{"app": "api", "rollouts-pod-template-hash": "5d8f"}, rollout.GetAnnotations()
 	set.Spec.Template.Labels, set.Spec.Template.Spec = labels.Merge(set.Labels, labels.Set{"added": "by-argo"}), spec
 	expect.NoError(t, plane.Client.Create(t.Context(), set))
 	return set
@@ -42,13 +42,26 @@ func argoSet(t *testing.T, rollout client.Object, spec corev1.PodSpec) *appsv1.R
 func TestARolloutInheritsFromItsDeployment(t *testing.T) {
 	d := deployment(newNamespace(t, ""), "api", declared(30), 30)
 	expect.NoError(t, plane.Client.Create(t.Context(), d))
-	set := argoSet(t, newRollout(t, d.Namespace, map[string]string{"graceguard.io/drain-p99": "22s"}, byReference), podSpec(30))
-	expect.NoError(t, gets(t, podOf(t, set), 35, 63))
+	rollout := newRollout(t, d.Namespace, map[string]string{"graceguard.io/drain-p99": "22s"}, byReference)
+	set := argoSet(t, rollout, podSpec(30))
+	awaitNoReads(t, func() error { return gets(t, podOf(t, set), 35, 63) })
 
-	defer watches.hold("deployments")()
+	// An update of the Rollout costs one read, that of its template.
+	expect.Eventually(t, func() error {
+		before := watches.requests.Load()
+		kubectl(t, "", "annotate", "rollout/api", "graceguard.io/margin=6s", "-n", d.Namespace, "--dry-run=server")
+		if reads := watches.requests.Load() - before; reads != 1 {
+			return fmt.Errorf("it took %d reads", reads)
+		}
+		return nil
+	})
+
+	defer watches.hold("deployments", "replicasets", "rollouts")()
 	d.Annotations = declared(40)
 	expect.NoError(t, plane.Client.Update(t.Context(), d))
-	expect.NoError(t, gets(t, podOf(t, set), 45, 73))
+	kubectl(t, "", "annotate", "rollout/api", "-n", d.Namespace, fmt.Sprint("rollout.argoproj.io/workload-generation=", d.Generation))
+	expect.NoError(t, plane.Client.Get(t.Context(), client.ObjectKeyFromObject(rollout), rollout))
+	expect.NoError(t, gets(t, podOf(t, argoSet(t, rollout, podSpec(30))), 45, 73))
 }
 
 func TestADeploymentIsJudgedForItsRollout(t *testing.T) {

@@ -28,7 +28,7 @@ type watchGate struct {
 }
 
 func startWatchGate() (kubeconfig string, err error) {
-	watches = &watchGate{held: map[string]*sync.RWMutex{"deployments": {}, "replicasets": {}, "statefulsets": {}, "daemonsets": {}, "namespaces": {}}}
+	watches = &watchGate{held: map[string]*sync.RWMutex{"deployments": {}, "replicasets": {}, "statefulsets": {}, "daemonsets": {}, "rollouts": {}, "namespaces": {}}}
 	target, err := url.Parse(plane.Config.Host)
 	if err != nil {
 		return "", err

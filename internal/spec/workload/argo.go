@@ -6,6 +6,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// LenderGeneration is the annotation in which Argo notes the generation of a workloadRef, on the Rollout and its newest ReplicaSet.
+const LenderGeneration = "rollout.argoproj.io/workload-generation"
+
 // ArgoSpec is what an Argo Rollout's spec says of its pods, besides their template. A nil one says nothing.
 type ArgoSpec struct {
 	WorkloadRef Reference `json:"workloadRef"`
@@ -72,5 +75,5 @@ type ArgoRollout struct {
 // Noticed says that the status is about the latest spec, and about the latest template of a workloadRef that Argo has seen.
 func (r *ArgoRollout) Noticed() bool {
 	return r.Status.ObservedGeneration == strconv.FormatInt(r.Generation, 10) &&
-		(r.Spec.WorkloadRef.Name == "" || r.Status.WorkloadObservedGeneration == r.Annotations["rollout.argoproj.io/workload-generation"])
+		(r.Spec.WorkloadRef.Name == "" || r.Status.WorkloadObservedGeneration == r.Annotations[LenderGeneration])
 }
