@@ -44,16 +44,24 @@ func parseStackedBinding(object *custom[bindingSpec], stackLabel string, targets
 	return b
 }
 
+// bindingNames lists one stack's bindings of a Service, by their kind of target.
+type bindingNames map[policy.Targets][]string
+
+func (r *resolver) bindingsByStack() map[key]bindingNames {
+	byStack := map[key]bindingNames{}
+	for _, b := range linking[*stackedBinding](r) {
+		if byStack[b.stack] == nil {
+			byStack[b.stack] = bindingNames{}
+		}
+		byStack[b.stack][b.targets] = append(byStack[b.stack][b.targets], b.name)
+	}
+	return byStack
+}
+
 // complete adds to a route what AWS's controller shows of itself in a cluster: the target type that it took by
 // default, which is one of its flags, and the readiness gates that it sets.
-func (r *resolver) complete(stacked stackedRoute) policy.Route {
+func (r *resolver) complete(stacked stackedRoute, made bindingNames) policy.Route {
 	route := stacked.Route
-	made := map[policy.Targets][]string{}
-	for _, b := range linking[*stackedBinding](r) {
-		if b.stack == stacked.stack {
-			made[b.targets] = append(made[b.targets], b.name)
-		}
-	}
 	if route.Targets == "" && route.Malformed == "" {
 		// Where a stack has groups of both types for the Service, the default is the type that no other route states.
 		stated := func(targets policy.Targets) bool {
