@@ -38,7 +38,10 @@ var awsInstallations = []awsInstallation{
 	{"objectSelector: {matchExpressions: [{key: gated, operator: NotIn, values: ['no']}]}", "ip"},
 }
 
-// The outcomes of a set-up, from the best to the worst.
+// awsSources are parts of a target group's tags. If one never appears, the mock or the generator has left a kind out.
+var awsSources = []string{"ingress.k8s.aws/stack", "service.k8s.aws/stack", "binding=", "HTTPRoute", "GRPCRoute", "TCPRoute", "UDPRoute", "TLSRoute"}
+
+// The outcomes of a set-up, in the order in which one pod's overrides another's.
 const (
 	awsNoGroup = iota
 	awsEqual
@@ -52,13 +55,16 @@ func TestBesideAWSSetUps(t *testing.T) {
 	controller := awsPrepare(t)
 	var namespaces []string
 	for _, labels := range []awsStrings{
-		{awsGateLabel: "enabled", "team": "shop"}, {awsGateLabel: "enabled"}, {"team": "shop"},
-		{awsGateLabel: "true", "eks.amazonaws.com/pod-readiness-gate-inject": "enabled"}, {},
+		{awsGateLabel: "enabled", "team": "shop"},
+		{awsGateLabel: "enabled"},
+		{"team": "shop"},
+		{awsGateLabel: "true", "eks.amazonaws.com/pod-readiness-gate-inject": "enabled"},
+		{},
 	} {
 		namespaces = append(namespaces, node.Namespace(t, labels))
 	}
 	var outcomes [awsDifferent + 1]int
-	rounds := 0
+	rounds, made := 0, map[string]int{}
 	for round := range awsRounds {
 		t.Run(fmt.Sprintf("round%02d", round), func(t *testing.T) {
 			rounds++
@@ -66,6 +72,11 @@ func TestBesideAWSSetUps(t *testing.T) {
 			setUps := awsCreateSetUps(t, controller, round, namespaces)
 			controller.settle(t)
 			groups, checked := awsGroupsByService(t, controller), awsCheck(t)
+			for _, group := range slices.Concat(slices.Collect(maps.Values(groups))...) {
+				for _, source := range awsSources {
+					made[source] += strings.Count(group.tags, source)
+				}
+			}
 			for _, s := range setUps {
 				outcome := awsNoGroup
 				for _, pod := range s.pods {
@@ -76,8 +87,9 @@ func TestBesideAWSSetUps(t *testing.T) {
 		})
 	}
 	t.Logf("with a target group: %d equal, %d more cautious, %d different; with none: %d", outcomes[awsEqual], outcomes[awsCautious], outcomes[awsDifferent], outcomes[awsNoGroup])
-	if rounds == awsRounds && outcomes[awsEqual] < awsLeastEqual {
-		t.Errorf("want at least %d equal", awsLeastEqual)
+	t.Logf("target groups by their source: %v", made)
+	if rounds == awsRounds && (outcomes[awsEqual] < awsLeastEqual || slices.Contains(slices.Collect(maps.Values(made)), 0)) {
+		t.Errorf("want at least %d equal, and target groups from every source", awsLeastEqual)
 	}
 }
 
