@@ -5,7 +5,7 @@ import "fmt"
 var lbMalformed = rule{
 	Rule: Rule{
 		ID: "lb-malformed", Severity: Warning,
-		Summary: "A load balancer setting in front of the pod can't be read, so its delay is not learned. The load balancer's controller will refuse or ignore it too.",
+		Summary: "A load balancer setting in front of the pod can't be read, so its delay may not be learned. The load balancer's controller may refuse or ignore it too.",
 		Remedy:  "Correct the setting as the message says.",
 	},
 	onlyServed: true,

@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -27,16 +28,24 @@ func awsDelay(meta annotated, key string) delaySetting {
 }
 
 // parseAttributes follows the AWS Load Balancer Controller: if a key is repeated the last value wins,
-// and one malformed pair, even an empty one, makes the whole annotation invalid.
+// and one malformed pair makes the whole annotation invalid. A stray comma is reported, but the delay
+// still counts, because older controllers pass over it.
 func parseAttributes(attributes string) (delay *time.Duration, malformed string) {
 	if attributes == "" {
 		return nil, ""
 	}
+	const strayComma = "it has a comma too many, which newer controllers refuse; remove it"
+	var stray string
 	for _, match := range attributePair.FindAllStringSubmatch(attributes, -1) {
 		pair := escaped.ReplaceAllString(match[1], "$1")
 		key, value, ok := strings.Cut(pair, "=")
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if number, found := strings.CutSuffix(value, ","); found && key == awsDelayKey {
+			value, stray = strings.TrimSpace(number), strayComma
+		}
 		switch {
+		case !ok && (key == "" || key == ","):
+			stray = strayComma
 		case !ok || key == "":
 			return nil, fmt.Sprintf("%.60q is not a key=value pair; write pairs with commas between them", strings.TrimSpace(pair))
 		case key == awsDelayKey && value == "":
@@ -47,7 +56,7 @@ func parseAttributes(attributes string) (delay *time.Duration, malformed string)
 			malformed = fmt.Sprintf("%s is read as part of the value of %.60q; put a comma before it", awsDelayKey, key)
 		}
 	}
-	return delay, malformed
+	return delay, cmp.Or(malformed, stray)
 }
 
 var (

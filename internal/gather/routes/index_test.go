@@ -145,8 +145,8 @@ func TestAttributes(t *testing.T) {
 		"D=45,\nstickiness.enabled=false\n":                        "45",
 		`a=b\,c,D=45`:                                              "45",
 		"deregistration_delay.connection_termination.enabled=true": "default 300",
-		"D=45,": "malformed", "a=b\nD=45": "malformed", "D:45": "malformed", "D=45,stickiness": "malformed",
-		`D=\4\5`: "45", "": "default 300", "D=45,a=b,\n": "45", ",D=45": "malformed", "a=b,,D=45": "malformed",
+		"a=b\nD=45": "malformed", "D:45": "malformed", "D=45,stickiness": "malformed",
+		`D=\4\5`: "45", "": "default 300", "D=45,a=b,\n": "45",
 		"D=45s": "malformed", "D=4000": "malformed", "D=-1": "malformed", "D=${X}": "malformed",
 	} {
 		object := selecting("api", map[string]string{"app": "api"})
@@ -158,6 +158,20 @@ func TestAttributes(t *testing.T) {
 		set(t, index, object)
 		if got := brief(index.Routes("shop", pod(object.Spec.Selector))); got != "NLB Service/api "+want+" pods" {
 			t.Errorf("%q: got %s, want %s", attributes, got, want)
+		}
+	}
+}
+
+// Older controllers pass over such a comma, so the target group has the delay.
+func TestAStrayCommaIsReportedButHidesNoDelay(t *testing.T) {
+	for _, attributes := range []string{",D45", "a=b,,D45", "D45, ,a=b", "D45,", "D45 ,\n", "D45,,"} {
+		object := selecting("api", map[string]string{"app": "api"})
+		object.Annotations = map[string]string{nlb + "type": "nlb-ip", nlb + "target-group-attributes": strings.ReplaceAll(attributes, "D", delayIs)}
+		index := routes.NewIndex()
+		set(t, index, object)
+		route := index.Routes("shop", pod(object.Spec.Selector))[1]
+		if route.Delay == nil || *route.Delay != 45*time.Second || !strings.Contains(route.Malformed, "comma") {
+			t.Errorf("%q: got the delay %v and the complaint %q", attributes, route.Delay, route.Malformed)
 		}
 	}
 }
