@@ -90,6 +90,7 @@ func fluxWorkload(t *testing.T, f flux) {
 		noDrift(t)
 	})
 	t.Run("does not drift after graceguard restart", func(t *testing.T) {
+		node.Kubectl(t, "expose", "-n", app.Namespace, "deployment/api", "--selector=app=api")
 		app.Annotations["graceguard.io/dereg-delay"] = "6s"
 		f.want(t, true, "apply", manifest(app))
 		_, err := repo.Output(exec.Command(node.Graceguard(t), "restart", "-n", app.Namespace, "deployment/api", "--yes"))

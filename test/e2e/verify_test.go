@@ -171,6 +171,9 @@ func TestVerifyStatefulSet(t *testing.T) {
 	if len(result.Pods) != 2 || result.Pods[0].Name != "api-1" || len(result.NewPods) != 2 {
 		t.Error("want api-1 and then api-0 among the old pods, and two new ones of the same names")
 	}
+	if managers := node.Kubectl(t, "get", "-n", app.Namespace, "statefulset/api", "-o", "jsonpath={.metadata.managedFields[*].manager}"); strings.Contains(managers, "kubectl") {
+		t.Errorf("Flux would undo the restart, since the field managers are %s", managers)
+	}
 }
 
 func TestVerifyDaemonSet(t *testing.T) {

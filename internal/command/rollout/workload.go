@@ -160,8 +160,9 @@ func (r Ref) Restart(ctx context.Context, client kubernetes.Interface, dryRun ..
 	// kubectl's whole seconds would make a second restart within one of them no change.
 	stamp := time.Now().UTC().Format(time.RFC3339Nano)
 	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, restartKey, stamp)
+	// Flux would undo the patch of a field manager whose name begins with kubectl, and so roll the workload out again.
 	err := client.AppsV1().RESTClient().Patch(types.MergePatchType).Namespace(r.Namespace).Resource(r.Kind.Resource).Name(r.Name).
-		VersionedParams(&metav1.PatchOptions{FieldManager: "kubectl-rollout", DryRun: dryRun}, scheme.ParameterCodec).Body(patch).Do(ctx).Error()
+		VersionedParams(&metav1.PatchOptions{FieldManager: "graceguard", DryRun: dryRun}, scheme.ParameterCodec).Body(patch).Do(ctx).Error()
 	if err != nil {
 		return "", fmt.Errorf("cannot restart %s: %w", r, err)
 	}
