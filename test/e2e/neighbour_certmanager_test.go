@@ -54,6 +54,7 @@ func TestBesideCertManager(t *testing.T) {
 	})
 	unnoticed("Helm upgrades the release", func(t *testing.T) {
 		helmUpgrade(t, "--set", "certificate.certManager=true,config.defaults.margin=7s")
+		helmReplicas(t) // The old ones still answer with the old margin.
 		wantHold(t, "37")
 	})
 }
