@@ -164,7 +164,7 @@ func (c *connection) noteDebt(s socket) {
 		handshake := !c.plain && s.in >= handshakeSegments && min(s.in, s.out) <= longestHandshake &&
 			(in != 1 || c.age < uint16(youth.Milliseconds())) && s.sinceIn < s.sinceOut+useLasts
 		// Within one tick of the kernel's clock, the answer may have been to the request before.
-		overtaken := s.sinceIn == s.sinceOut && (c.owed || c.doubtful || in > 1) && !(c.plain && s.even())
+		overtaken := s.sinceIn == s.sinceOut && (c.owed || c.doubtful || in > 1) && (!c.plain || !s.even())
 		c.owed, c.doubtful = false, handshake || message && (s.sinceIn < s.sinceOut || overtaken)
 		c.unhurried = c.unhurried || handshake // The ticket may have carried the acknowledgement.
 	case message:

@@ -121,9 +121,9 @@ func (a *argoApp) apply(manifest string) error {
 	return err
 }
 
-func (a *argoApp) addService(name, annotations, selector string) {
-	expect.NoError(a.T, a.apply(fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: %s, annotations: {%s}},
-  spec: {selector: {%s}, ports: [{port: 80, targetPort: http}]}}`, name, annotations, selector)))
+func (a *argoApp) addService(name, selector string) {
+	expect.NoError(a.T, a.apply(fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: %s},
+  spec: {selector: {%s}, ports: [{port: 80, targetPort: http}]}}`, name, selector)))
 }
 
 // lend creates the Deployment, for the Rollout to refer to.

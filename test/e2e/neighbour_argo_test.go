@@ -56,8 +56,8 @@ func (l argoLife) run(t *testing.T) {
 	a := newArgoApp(t, l.mode)
 	on := map[string]map[string]string{l.annotated: argoNumbers()}
 	a.Annotations, a.Spec.Template.Annotations = on["deployment"], on["template"]
-	a.addService("live", "", "app: api")
-	a.addService("next", "", "app: api")
+	a.addService("live", "app: api")
+	a.addService("next", "app: api")
 	if l.scaleDown != "" {
 		a.lend()
 	}
@@ -171,9 +171,9 @@ func argoViolationsByReference(t *testing.T) {
 // Argo promotes a pod by changing its labels, so a load balancer can reach a pod that it did not select at its creation.
 func argoPromotedLabels(t *testing.T) {
 	a := newArgoApp(t, "enforce")
-	a.addService("live", "", "app: api")
-	a.addService("next", "", "app: api")
-	a.addService("public", "", "role: live")
+	a.addService("live", "app: api")
+	a.addService("next", "app: api")
+	a.addService("public", "role: live")
 	expect.NoError(t, a.apply(`{apiVersion: networking.k8s.io/v1, kind: Ingress,
   metadata: {name: public, annotations: {alb.ingress.kubernetes.io/target-type: ip, alb.ingress.kubernetes.io/target-group-attributes: deregistration_delay.timeout_seconds=3}},
   spec: {ingressClassName: alb, defaultBackend: {service: {name: public, port: {number: 80}}}}}`))

@@ -58,7 +58,7 @@ func awsPrepare(t *testing.T) *awsController {
 	}
 	gatewayCRDs, err := filepath.Glob(filepath.Join(awsNeighbour.Source(t, "sigs.k8s.io/gateway-api"), "config", "crd", "standard", "*.yaml"))
 	expect.NoError(t, err)
-	files := append(gatewayCRDs, filepath.Join(c.chart, "crds", "crds.yaml"), filepath.Join(c.chart, "crds", "gateway-crds.yaml"))
+	files := slices.Concat(gatewayCRDs, []string{filepath.Join(c.chart, "crds", "crds.yaml"), filepath.Join(c.chart, "crds", "gateway-crds.yaml")})
 	node.Kubectl(t, "apply", "--server-side", "-f", strings.Join(files, ","))
 	node.Kubectl(t, "wait", "crd", "--all", "--for=condition=Established", "--timeout=3m")
 	// graceguard would find the new kinds by itself, but nothing shows when it has.
