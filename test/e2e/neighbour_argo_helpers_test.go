@@ -103,17 +103,8 @@ func (a *argoApp) kubectl(args ...string) string {
 	return output
 }
 
-// try repeats a person's request that got no verdict in time, as happens on an overloaded machine.
-func (a *argoApp) try(stdin string, args ...string) (output string, err error) {
-	a.Helper()
-	node.Eventually(a.T, "a verdict", func() error {
-		if output, err = node.TryKubectl(stdin, append(args, "-n", a.Namespace)...); err != nil && strings.Contains(err.Error(), "deadline exceeded") {
-			a.Log(err)
-			return err
-		}
-		return nil
-	})
-	return output, err
+func (a *argoApp) try(stdin string, args ...string) (string, error) {
+	return node.TryKubectl(stdin, append(args, "-n", a.Namespace)...)
 }
 
 func (a *argoApp) apply(manifest string) error {

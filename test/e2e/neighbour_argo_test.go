@@ -28,9 +28,6 @@ func argoNumbers() map[string]string {
 func TestBesideArgoRollouts(t *testing.T) {
 	node.Graceguard(t) // Building it later would starve the pods.
 	enableWitnesses(t)
-	// On an overloaded machine, pods would go without their values for no reason that has to do with Argo.
-	// The end of enableWitnesses installs the manifests again.
-	node.Kubectl(t, "patch", "mutatingwebhookconfiguration/graceguard", "-p", `{"webhooks": [{"name": "pods.graceguard.io", "timeoutSeconds": 10}]}`)
 	startArgo(t)
 	var tests sync.WaitGroup
 	for name, test := range map[string]func(*testing.T){
