@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"graceguard.io/graceguard/internal/spec/workload"
@@ -31,10 +32,22 @@ func (r *Revisions) readArgo(ctx context.Context, object *unstructured.Unstructu
 	return nil
 }
 
+// deletionOf is zero for a pod that runs on. The timestamp itself is the end of the grace period.
+func deletionOf(pod *metav1.ObjectMeta) time.Time {
+	if pod.DeletionTimestamp == nil {
+		return time.Time{}
+	}
+	return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
+}
+
 func (r *Revisions) replacingInArgo(pod *metav1.ObjectMeta) string {
 	status := &r.argo.Status
 	switch hash := pod.Labels[workload.Rollout.HashLabel]; {
 	case status.Abort && hash == status.StableRS:
+		// The abort may have come between the pod's deletion and this reading. Argo writes its time only once it has noticed it.
+		if deleted := deletionOf(pod); !deleted.IsZero() && (status.AbortedAt.IsZero() || !deleted.After(status.AbortedAt.Time)) {
+			return r.Current
+		}
 		return ""
 	case status.Abort:
 		return r.Current + "-aborted"

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -218,13 +219,21 @@ func (a *argoApp) awaitWitnesses() {
 }
 
 // sendTraffic sends one request at a time until the test ends, through a load balancer that is 3s late.
+// It returns once the witnesses have seen enough to tell those from probes.
 func (a *argoApp) sendTraffic() {
 	url := node.Balancer(a.T, a.Namespace, "api", 3*time.Second)
+	var answered atomic.Int64
 	go wait.UntilWithContext(a.Context(), func(context.Context) {
-		if response, err := http.Get(url); err == nil {
-			response.Body.Close()
+		if response, err := http.Get(url); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
+			answered.Add(1)
 		}
 	}, 25*time.Millisecond)
+	node.Eventually(a.T, "traffic", func() error {
+		if count := answered.Load(); count < 300 {
+			return fmt.Errorf("only %d requests were answered", count)
+		}
+		return nil
+	})
 }
 
 // graceguard runs a command in the app's namespace, checks its exit code and some phrases, and returns its output.

@@ -67,9 +67,9 @@ func argoRollout(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
 
 	newSet("two", "2")
 	aborted, undone := a.run(), a.run()
-	patch("", `"phase": "Paused", "currentPodHash": "two"`)
+	// observe learns of the abort first, though the old pod was deleted before it.
+	patch("", fmt.Sprintf(`"phase": "Degraded", "currentPodHash": "two", "abort": true, "abortedAt": %q`, time.Now().Add(time.Hour).UTC().Format(time.RFC3339)))
 	end(old, "2")
-	patch("", `"phase": "Degraded", "abort": true`)
 	end(aborted, "2-aborted")
 	a.history(plane, "rollout/api --wait", 2, "was aborted")
 

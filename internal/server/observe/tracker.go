@@ -122,6 +122,7 @@ func (t *tracker) see(p *pod, j *judgement, last bool, latest *survey) {
 		if j.workload.Kind != "" {
 			e.toPlace = new(p.template().ObjectMeta)
 			e.toPlace.CreationTimestamp = metav1.Unix(p.created, 0)
+			e.toPlace.DeletionTimestamp, e.toPlace.DeletionGracePeriodSeconds = p.DeletionTimestamp, p.DeletionGracePeriodSeconds
 		}
 	}
 	// The spec is most of a pod, and is not needed again before the end.

@@ -61,14 +61,15 @@ type ArgoRollout struct {
 		ObservedGeneration         string `json:"observedGeneration"`
 		WorkloadObservedGeneration string `json:"workloadObservedGeneration"`
 
-		Phase             string `json:"phase"`
-		Message           string `json:"message"`
-		Abort             bool   `json:"abort"`
-		CurrentPodHash    string `json:"currentPodHash"`
-		StableRS          string `json:"stableRS"`
-		Replicas          int32  `json:"replicas"`
-		UpdatedReplicas   int32  `json:"updatedReplicas"`
-		AvailableReplicas int32  `json:"availableReplicas"`
+		Phase             string      `json:"phase"`
+		Message           string      `json:"message"`
+		Abort             bool        `json:"abort"`
+		AbortedAt         metav1.Time `json:"abortedAt"`
+		CurrentPodHash    string      `json:"currentPodHash"`
+		StableRS          string      `json:"stableRS"`
+		Replicas          int32       `json:"replicas"`
+		UpdatedReplicas   int32       `json:"updatedReplicas"`
+		AvailableReplicas int32       `json:"availableReplicas"`
 	} `json:"status"`
 }
 
