@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -48,7 +47,8 @@ type Waiter struct {
 // Wait returns the revision of the rollout, or "" for a workload that has never had one.
 func (w *Waiter) Wait(ctx context.Context, timeout time.Duration) (string, error) {
 	w.began, w.owed = time.Now(), map[string]bool{}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	deadline := time.Now().Add(timeout)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	missing := "the API server to answer"
 	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
@@ -59,7 +59,8 @@ func (w *Waiter) Wait(ctx context.Context, timeout time.Duration) (string, error
 		}
 		return now == "", err
 	})
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	// The client refuses a request past the deadline a moment before the context reports it.
+	if err != nil && !time.Now().Before(deadline) {
 		err = fmt.Errorf("after %s, still waiting for %s", timeout, missing)
 	}
 	return w.revision, err
