@@ -57,7 +57,7 @@ NEIGHBOURS := aws argo-rollouts cert-manager flux prometheus
 .PHONY: $(NEIGHBOURS)
 $(NEIGHBOURS):
 	go test -tags e2e,bench,neighbours -count=1 -timeout 90m -v -run '(?i)^TestBeside$(subst -,,$@)$(RUN)' ./test/e2e
-	$(if $(wildcard test/neighbours/$@/*.go),$(MAKE) lint MODULES=test/neighbours/$@)
+	$(if $(wildcard test/neighbours/$@/*.go test/neighbours/$@/*/*.go),$(MAKE) lint MODULES=test/neighbours/$@)
 
 .PHONY: generate
 generate:
