@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,14 +27,14 @@ import (
 )
 
 // adoptedApp runs without hooks behind a Service, and is annotated only then.
-func adoptedApp(t *testing.T, replicas int32, edits ...func(*appsv1.Deployment)) *appsv1.Deployment {
-	app := node.App(node.Namespace(t, nil), "api", replicas)
+func adoptedApp(t *testing.T, name string, replicas int32, edits ...func(*appsv1.Deployment)) *appsv1.Deployment {
+	app := node.App(node.Namespace(t, nil), name, replicas)
 	for _, edit := range edits {
 		edit(app)
 	}
 	node.Deploy(t, app)
-	node.Kubectl(t, "expose", "-n", app.Namespace, "deployment/api")
-	node.Kubectl(t, "annotate", "-n", app.Namespace, "deployment/api", "graceguard.io/dereg-delay=3s", "graceguard.io/margin=3s", "graceguard.io/drain-p99=1s")
+	node.Kubectl(t, "expose", "-n", app.Namespace, "deployment/"+name)
+	node.Kubectl(t, "annotate", "-n", app.Namespace, "deployment/"+name, "graceguard.io/dereg-delay=3s", "graceguard.io/margin=3s", "graceguard.io/drain-p99=1s")
 	node.AwaitRollout(t, app)
 	return app
 }
@@ -115,7 +116,7 @@ func watchReadyPods(t *testing.T, app *appsv1.Deployment) func() int {
 
 func TestRestartLosesNoRequestEvenIfItIsInterrupted(t *testing.T) {
 	t.Parallel()
-	app := adoptedApp(t, 3)
+	app := adoptedApp(t, "api", 3)
 	node.Kubectl(t, "create", "pdb", "api", "-n", app.Namespace, "--min-available=3", "--selector", metav1.FormatLabelSelector(app.Spec.Selector))
 	wantRestart(t, app, 0, "Would replace pod", "--dry-run")
 	wantRestart(t, app, 2, "not confirmed")
@@ -147,13 +148,18 @@ func TestRestartLosesNoRequestEvenIfItIsInterrupted(t *testing.T) {
 
 func TestRestartGoesByWhatTheWebhookInjects(t *testing.T) {
 	t.Parallel()
-	app := adoptedApp(t, 1)
+	app := adoptedApp(t, "api", 1)
 	node.Kubectl(t, "annotate", "-n", app.Namespace, "deployment/api", "graceguard.io/margin-")
 	node.AwaitRollout(t, app)
 	// With this config the command itself derives 4 s, as it would if it could not read the webhook's.
 	config := filepath.Join(t.TempDir(), "config.yaml")
 	expect.NoError(t, os.WriteFile(config, []byte("defaults: {margin: 1s}"), 0o600))
-	wantRestart(t, app, 0, "with a hold of 8s", "--dry-run", "--config", config)
+	node.Eventually(t, "the webhook to notice the change", func() error {
+		if output, err := restartCommand(t, app, "--dry-run", "--config", config).CombinedOutput(); err != nil || !strings.Contains(string(output), "with a hold of 8s") {
+			return errors.Join(err, fmt.Errorf("the plan is:\n%s", output))
+		}
+		return nil
+	})
 	signalRestartAt(t, app, "is out of its Services", os.Interrupt)
 	wantRestart(t, app, 0, "serves on for 8s", "--yes", "--config", config)
 }
@@ -171,10 +177,11 @@ const ciliumCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDef
 
 func TestRestartRefusesWhatItCannotDoSafely(t *testing.T) {
 	t.Parallel()
-	app := adoptedApp(t, 1)
+	// restart reads the policies of all namespaces, so one that named app=api would stop the other tests too.
+	app := adoptedApp(t, "guarded", 1)
 	kubectl := func(args ...string) { node.Kubectl(t, append([]string{"-n", app.Namespace}, args...)...) }
 	patch := func(text string) {
-		kubectl("patch", "deployment/api", "--type=merge", "-p", text)
+		kubectl("patch", "deployment/guarded", "--type=merge", "-p", text)
 		node.AwaitRollout(t, app)
 	}
 	// No flag accepts a known loss.
@@ -195,10 +202,10 @@ func TestRestartRefusesWhatItCannotDoSafely(t *testing.T) {
 	kubectl("wait", "crd/ciliumnetworkpolicies.cilium.io", "--for=condition=Established")
 	for words, obstacle := range map[string]string{
 		"externalTrafficPolicy: Local": `{apiVersion: v1, kind: Service, metadata: {name: obstacle},
-			spec: {type: LoadBalancer, externalTrafficPolicy: Local, selector: {app: api}, ports: [{port: 80}]}}`,
+			spec: {type: LoadBalancer, externalTrafficPolicy: Local, selector: {app: guarded}, ports: [{port: 80}]}}`,
 		"no readiness gate for the NLB": `{apiVersion: v1, kind: Service, metadata: {name: obstacle, annotations: {service.beta.kubernetes.io/aws-load-balancer-nlb-target-type: ip}},
-			spec: {type: LoadBalancer, loadBalancerClass: service.k8s.aws/nlb, selector: {app: api}, ports: [{port: 80}]}}`,
-		"which the CiliumNetworkPolicy": `{apiVersion: cilium.io/v2, kind: CiliumNetworkPolicy, metadata: {name: obstacle}, spec: {endpointSelector: {matchLabels: {app: api}}}}`,
+			spec: {type: LoadBalancer, loadBalancerClass: service.k8s.aws/nlb, selector: {app: guarded}, ports: [{port: 80}]}}`,
+		"which the CiliumNetworkPolicy": `{apiVersion: cilium.io/v2, kind: CiliumNetworkPolicy, metadata: {name: obstacle}, spec: {endpointSelector: {matchLabels: {app: guarded}}}}`,
 	} {
 		obstacle = "---\n" + obstacle
 		node.Eventually(t, "the obstacle", func() error {
@@ -210,7 +217,7 @@ func TestRestartRefusesWhatItCannotDoSafely(t *testing.T) {
 		expect.NoError(t, err)
 	}
 
-	kubectl("delete", "service/api")
+	kubectl("delete", "service/guarded")
 	wantRefusal("no Service selects")
 	if after := node.AwaitRollout(t, app)[0]; after.UID != before.UID {
 		t.Fatalf("pod %s was replaced by %s", before.Name, after.Name)
@@ -219,7 +226,7 @@ func TestRestartRefusesWhatItCannotDoSafely(t *testing.T) {
 
 func TestRestartKeepsTheOnlyPodWhenItsReplacementCannotStart(t *testing.T) {
 	t.Parallel()
-	app := adoptedApp(t, 1, func(app *appsv1.Deployment) { app.Spec.Template.Spec.Containers[0].Ports[0].HostPort = 18099 })
+	app := adoptedApp(t, "api", 1, func(app *appsv1.Deployment) { app.Spec.Template.Spec.Containers[0].Ports[0].HostPort = 18099 })
 	before := node.AwaitRollout(t, app)[0]
 	fewestReady := watchReadyPods(t, app)
 	wantPodBack := func() {
@@ -255,7 +262,7 @@ func TestRestartKeepsTheOnlyPodWhenItsReplacementCannotStart(t *testing.T) {
 
 func TestRestartDeletesNoPodOnceItHasLostItsLease(t *testing.T) {
 	t.Parallel()
-	app := adoptedApp(t, 1)
+	app := adoptedApp(t, "api", 1)
 	before := node.AwaitRollout(t, app)[0]
 	output := disturbRestartAt(t, app, "is out of its Services", func(run *os.Process) {
 		expect.NoError(t, run.Signal(syscall.SIGSTOP))
@@ -270,7 +277,7 @@ func TestRestartDeletesNoPodOnceItHasLostItsLease(t *testing.T) {
 
 func TestRestartAllReplacesWhatItCanAndListsTheRest(t *testing.T) {
 	t.Parallel()
-	app := adoptedApp(t, 1)
+	app := adoptedApp(t, "api", 1)
 	worker, unmanaged := node.App(app.Namespace, "worker", 1), node.App(app.Namespace, "unmanaged", 1)
 	node.Deploy(t, worker)
 	node.Deploy(t, unmanaged)

@@ -81,7 +81,12 @@ func describe(namespace string) string {
 		{"logs", "-n", SystemNamespace, "-l", "app.kubernetes.io/name", "--prefix", "--tail", "5"},
 	} {
 		output, _ := exec.Command("kubectl", args...).CombinedOutput() // An error is part of the picture.
-		report.Write(output)
+		for line := range strings.Lines(string(output)) {
+			// The verdicts on other tests' pods would bury the failure.
+			if !strings.Contains(line, `"msg":"verdict"`) || strings.Contains(line, namespace) {
+				report.WriteString(line)
+			}
+		}
 	}
 	return "\n" + report.String()
 }
