@@ -53,7 +53,7 @@ func start() error {
 		return err
 	}
 	webhook, err = plane.StartWebhook(controlplane.WebhookOptions{Kubeconfig: kubeconfig, Config: "helpURL: " + helpURL})
-	return err
+	return errors.Join(err, plane.RelaxTimeouts())
 }
 
 var namespaces int

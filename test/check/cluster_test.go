@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -65,12 +66,19 @@ func (c cluster) run(args string) string {
 // says runs check --cluster, and requires its output to match each pattern, or with a leading ! not to match it.
 func (c cluster) says(args string, patterns ...string) {
 	c.Helper()
-	output := c.run("check --cluster " + args)
+	if err := c.mismatches("check --cluster "+args, patterns); err != nil {
+		c.Error(err)
+	}
+}
+
+func (c cluster) mismatches(args string, patterns []string) (err error) {
+	output := c.run(args)
 	for _, written := range patterns {
 		if pattern, unwanted := strings.CutPrefix(written, "!"); regexp.MustCompile(pattern).MatchString(output) == unwanted {
-			c.Errorf("check --cluster %s fails %q:\n%s", args, written, output)
+			err = errors.Join(err, fmt.Errorf("%s fails %q:\n%s", args, written, output))
 		}
 	}
+	return err
 }
 
 func TestCluster(t *testing.T) {

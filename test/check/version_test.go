@@ -25,16 +25,15 @@ func writeKubeconfig(t *testing.T, server string) string {
 	return file
 }
 
-// versionSays retries, since a busy machine can outlast the command's time limit.
 func (c cluster) versionSays(args, pattern string) {
 	c.Helper()
-	want := regexp.MustCompile(pattern + `\nexit 0\z`)
-	expect.Eventually(c, func() error {
-		if output := c.run("version " + args); !want.MatchString(output) {
-			return fmt.Errorf("version %s fails %q:\n%s", args, want, output)
-		}
-		return nil
-	})
+	c.saysInTime("version "+args, pattern+`\nexit 0\z`)
+}
+
+// saysInTime retries, since a busy machine can outlast the time that a command waits for the webhook's version.
+func (c cluster) saysInTime(args string, patterns ...string) {
+	c.Helper()
+	expect.Eventually(c, func() error { return c.mismatches(args, patterns) })
 }
 
 func TestVersionWithoutACluster(t *testing.T) {
@@ -92,18 +91,18 @@ func (c cluster) versions(api string) {
 	inSystem("", "delete", "pod", "leaving", "--wait=false")
 	defer inSystem("", "delete", "pods", "--all", "--force")
 
-	own := strings.Fields(c.run("version --client"))[1]
+	check, own := "check --cluster "+api+" ", strings.Fields(c.run("version --client"))[1]
 	same := c.withReplicas(map[string]string{"https:a:10270": own, "https:b:10270": own})
 	c.versionSays(same, "\nwebhook "+regexp.QuoteMeta(own))
-	c.says(api+" "+same, "!The webhook", "exit 0")
+	c.saysInTime(check+same, "!The webhook", "exit 0")
 
 	upgrading := c.withReplicas(map[string]string{"https:a:10270": "v0.2.0", "https:b:10270": "v0.1.0"})
 	c.versionSays(upgrading, "\nwebhook v0.1.0 and v0.2.0")
 	c.versionSays(upgrading+" -o json", `"webhookVersions": \[\s+"v0.1.0",\s+"v0.2.0"\s+]\s+}`)
-	c.says(api+" "+upgrading, "The webhook runs v0.1.0 and v0.2.0, but this command is "+regexp.QuoteMeta(own), "exit 0")
+	c.saysInTime(check+upgrading, "The webhook runs v0.1.0 and v0.2.0, but this command is "+regexp.QuoteMeta(own), "exit 0")
 
 	fromOlder := c.withReplicas(map[string]string{"https:a:10270": own})
-	c.says(api+" "+fromOlder, "version is not known: its replica b is from an older release", "exit 0")
+	c.saysInTime(check+fromOlder, "version is not known: its replica b is from an older release", "exit 0")
 
 	inSystem("", "create", "serviceaccount", "reader")
 	inSystem("", "create", "clusterrole", "reader", "--verb=get,list", "--resource=mutatingwebhookconfigurations,deployments,pods")

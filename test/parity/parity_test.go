@@ -34,6 +34,9 @@ func TestAgainstTheAPIServer(t *testing.T) {
 		measure(t, plane, mode, "deployment-measured")
 	}
 	must(plane.StartWebhook(controlplane.WebhookOptions{Config: webhookConfig}))(t)
+	if err := plane.RelaxTimeouts(); err != nil {
+		t.Fatal(err)
+	}
 	config := filepath.Join(t.TempDir(), "config.yaml")
 	if err := os.WriteFile(config, []byte(webhookConfig), 0o600); err != nil {
 		t.Fatal(err)

@@ -60,11 +60,13 @@ func (p *Plane) StartWebhook(options WebhookOptions) (*Webhook, error) {
 	if p.webhook != nil {
 		return nil, errors.New("this plane has a webhook; Stop it, change its Options and Start it")
 	}
-	webhook, port, err := p.newWebhook(options)
-	if err != nil {
+	// The slow steps come first, since another process may take a port between its choice and its use.
+	_, err := repo.Graceguard()
+	if err := errors.Join(err, p.Install()); err != nil {
 		return nil, err
 	}
-	if err := p.Install(); err != nil {
+	webhook, port, err := p.newWebhook(options)
+	if err != nil {
 		return nil, err
 	}
 	if err := p.routeWebhooks(port); err != nil {
@@ -85,7 +87,7 @@ func (w *Webhook) StartReplica() (*Webhook, error) {
 
 // newWebhook chooses the addresses of a process, and returns its admission port.
 func (p *Plane) newWebhook(options WebhookOptions) (*Webhook, int, error) {
-	addresses, err := freeAddresses(3)
+	addresses, err := FreeAddresses(3)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -226,7 +228,8 @@ func (w *Webhook) TLSConfig() (*tls.Config, error) {
 	return &tls.Config{RootCAs: roots, ServerName: target.Service.Name + "." + target.Service.Namespace + ".svc"}, nil
 }
 
-func freeAddresses(count int) ([]*net.TCPAddr, error) {
+// FreeAddresses chooses different ports on loopback.
+func FreeAddresses(count int) ([]*net.TCPAddr, error) {
 	var addresses []*net.TCPAddr
 	for range count {
 		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})

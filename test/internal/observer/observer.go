@@ -3,7 +3,6 @@ package observer
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -49,7 +48,9 @@ func Start(t testing.TB, plane *controlplane.Plane, flags ...string) *Process {
 	expect.NoError(t, err)
 	defer logs.Close()
 
-	metrics, health := freeAddress(t), freeAddress(t)
+	addresses, err := controlplane.FreeAddresses(2)
+	expect.NoError(t, err)
+	metrics, health := addresses[0].String(), addresses[1].String()
 	cmd := exec.Command(binary, "observe", "--kubeconfig", kubeconfig, "--metrics-address", metrics, "--health-address", health)
 	cmd.Args = append(cmd.Args, flags...)
 	cmd.Stdout, cmd.Stderr = logs, logs
@@ -116,11 +117,4 @@ func (p *Process) Metrics(t testing.TB) scrape.Metrics {
 	metrics, err := scrape.Get(p.metricsURL)
 	expect.NoError(t, err)
 	return metrics
-}
-
-func freeAddress(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	expect.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
