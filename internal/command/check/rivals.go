@@ -106,6 +106,8 @@ func (j *joined) use(r *rivals, object *manifest.Object) {
 	case isWorkload(object):
 		lender := j.subjects[slices.IndexFunc(j.subjects, func(s *Subject) bool { return s.Object == object })]
 		j.workloads[lender.id] = lender
+		_, _ = j.reader.Add(object, lender.meta) // It was added without an error before.
+		lender.describe()
 	default:
 		_ = j.add(object) // It was added without an error before.
 	}
