@@ -5,15 +5,12 @@ package gather
 
 import (
 	"context"
-	"reflect"
-	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"graceguard.io/graceguard/api/v1alpha1"
@@ -65,7 +62,7 @@ func Input(ctx context.Context, r Reader, defaults config.Config, s Subject) (po
 	index := r.Index(ctx, in.Namespace.Name)
 	kind, top, traits := highestOwner(ctx, r, s)
 	if s.Pod != nil {
-		in.Routes = index.routesTo(in.Namespace.Name, s.Pod, traits.Argo.PromotedLabels())
+		in.Routes = index.routes.Routes(in.Namespace.Name, s.Pod.Labels, traits.Argo.PromotedLabels())
 		in.Policies = index.policies.Match(&in, time.Now())
 	}
 	if kind == "" {
@@ -81,22 +78,6 @@ func Input(ctx context.Context, r Reader, defaults config.Config, s Subject) (po
 		}
 	}
 	return in, reference
-}
-
-// routesTo includes the routes that will lead to the pod once it has the later labels, since it can't be given a longer hold then.
-func (x *Index) routesTo(namespace string, pod *corev1.PodTemplateSpec, later map[string]string) []policy.Route {
-	routes := slices.Clip(x.routes.Routes(namespace, pod))
-	if len(later) == 0 {
-		return routes
-	}
-	relabelled := *pod
-	relabelled.Labels = labels.Merge(pod.Labels, later)
-	for _, route := range x.routes.Routes(namespace, &relabelled) {
-		if !slices.ContainsFunc(routes, func(known policy.Route) bool { return reflect.DeepEqual(known, route) }) {
-			routes = append(routes, route)
-		}
-	}
-	return routes
 }
 
 func (s Subject) origin() policy.Origin {

@@ -132,7 +132,7 @@ func TestWhichRoutesReachAService(t *testing.T) {
 		for _, document := range []string{service("", ""), route, gateway("istio", ""), object("networking.istio.io/v1", "Gateway", "edge", "", "")} {
 			set(t, index, parse(t, document))
 		}
-		if classes := index.Routes("shop", pod(map[string]string{"app": "api"}))[0].GatewayClasses; slices.Equal(classes, []string{"istio"}) != reaches {
+		if classes := index.Routes("shop", map[string]string{"app": "api"}, nil)[0].GatewayClasses; slices.Equal(classes, []string{"istio"}) != reaches {
 			t.Errorf("got the classes %v through %s", classes, route)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"graceguard.io/graceguard/internal/spec/annotation"
@@ -138,12 +138,17 @@ func (x *Index) remove(id key, old record) {
 	}
 }
 
-// Routes lists the ways that traffic reaches a pod, ordered by Service. The result is shared, so callers must not change it.
-func (x *Index) Routes(namespace string, pod *corev1.PodTemplateSpec) []policy.Route {
+// Routes lists the ways that traffic reaches a pod with these labels, ordered by Service. The result is shared, so callers must not change it.
+// It includes the routes that will lead to the pod once it also has the later labels, since it can't be given a longer hold then.
+func (x *Index) Routes(namespace string, now, later map[string]string) []policy.Route {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	services := x.selectors.match(namespace, pod.Labels)
+	services := x.selectors.match(namespace, now)
+	if len(later) > 0 {
+		services = append(services, x.selectors.match(namespace, labels.Merge(now, later))...)
+	}
 	slices.SortFunc(services, func(a, b *service) int { return cmp.Compare(a.name, b.name) })
+	services = slices.Compact(services)
 	var routes []policy.Route
 	for _, s := range services {
 		own, known := x.resolved.Load(s)

@@ -60,7 +60,7 @@ func TestSelectorsMatchAsKubernetesDoes(t *testing.T) {
 				want = append(want, name)
 			}
 		}
-		for _, route := range index.Routes("shop", pod(podLabels)) {
+		for _, route := range index.Routes("shop", podLabels, nil) {
 			got = append(got, route.Field.Name)
 		}
 		if slices.Sort(want); !slices.Equal(got, want) {
@@ -80,14 +80,14 @@ func TestAnUpdateNeverHidesARoute(t *testing.T) {
 	})
 	defer writer.Wait()
 	for range 2000 {
-		if routes := index.Routes("shop", pod(selector)); len(routes) != 1 {
+		if routes := index.Routes("shop", selector, nil); len(routes) != 1 {
 			t.Fatalf("got %v", routes)
 		}
 	}
 }
 
 func TestTheServiceRouteNamesPortsAndClasses(t *testing.T) {
-	index, api := routes.NewIndex(), pod(map[string]string{"app": "api"})
+	index, api := routes.NewIndex(), map[string]string{"app": "api"}
 	for _, document := range []string{
 		object("v1", "Service", "api", "", "selector: {app: api}, ports: [{name: web, port: 80}, {name: stats, port: 81, targetPort: metrics}]"),
 		ingressTo("a", "", "ingressClassName: nginx", "{name: api, port: {number: 80}}"),
@@ -96,17 +96,17 @@ func TestTheServiceRouteNamesPortsAndClasses(t *testing.T) {
 		class("edge", `ingressclass.kubernetes.io/is-default-class: "true"`, "controller: example.com/edge"),
 	} {
 		set(t, index, parse(t, document))
-		index.Routes("shop", api) // An answer that is remembered must not outlive the next change.
+		index.Routes("shop", api, nil) // An answer that is remembered must not outlive the next change.
 	}
 	want := []policy.Route{{
 		Field:          policy.Field{Kind: "Service", Name: "api"},
 		Ports:          []policy.ServicePort{{Name: "web", Target: intstr.FromInt32(80)}, {Name: "stats", Target: intstr.FromString("metrics")}},
 		IngressClasses: []string{"nginx", "edge"},
 	}}
-	if diff := cmp.Diff(want, index.Routes("shop", api)); diff != "" {
+	if diff := cmp.Diff(want, index.Routes("shop", api, nil)); diff != "" {
 		t.Error(diff)
 	}
-	if allocations := testing.AllocsPerRun(10, func() { index.Routes("shop", api) }); allocations > 1 {
+	if allocations := testing.AllocsPerRun(10, func() { index.Routes("shop", api, nil) }); allocations > 1 {
 		t.Errorf("a look-up allocates %v times; want once, for the list of Services", allocations)
 	}
 }
@@ -123,7 +123,7 @@ func TestMisplacedAnnotationsAreFoundAlongTheRoute(t *testing.T) {
 		set(t, index, asWatched(t, parse(t, document)))
 	}
 	var kinds []string
-	for _, field := range index.Routes("shop", pod(map[string]string{"app": "api"}))[0].Misplaced {
+	for _, field := range index.Routes("shop", map[string]string{"app": "api"}, nil)[0].Misplaced {
 		kinds = append(kinds, field.Kind)
 	}
 	if diff := cmp.Diff([]string{"Service", "HTTPRoute", "Gateway", "Ingress", "IngressClass"}, kinds); diff != "" {
@@ -156,7 +156,7 @@ func TestAttributes(t *testing.T) {
 		}
 		index := routes.NewIndex()
 		set(t, index, object)
-		if got := brief(index.Routes("shop", pod(object.Spec.Selector))); got != "NLB Service/api "+want+" pods" {
+		if got := brief(index.Routes("shop", object.Spec.Selector, nil)); got != "NLB Service/api "+want+" pods" {
 			t.Errorf("%q: got %s, want %s", attributes, got, want)
 		}
 	}
@@ -169,7 +169,7 @@ func TestAStrayCommaIsReportedButHidesNoDelay(t *testing.T) {
 		object.Annotations = map[string]string{nlb + "type": "nlb-ip", nlb + "target-group-attributes": strings.ReplaceAll(attributes, "D", delayIs)}
 		index := routes.NewIndex()
 		set(t, index, object)
-		route := index.Routes("shop", pod(object.Spec.Selector))[1]
+		route := index.Routes("shop", object.Spec.Selector, nil)[1]
 		if route.Delay == nil || *route.Delay != 45*time.Second || !strings.Contains(route.Malformed, "comma") {
 			t.Errorf("%q: got the delay %v and the complaint %q", attributes, route.Delay, route.Malformed)
 		}
@@ -201,7 +201,7 @@ func FuzzAnnotations(f *testing.F) {
 			object.SetAnnotations(annotations)
 			set(t, index, object)
 		}
-		for _, route := range index.Routes("shop", pod(map[string]string{"app": "api"})) {
+		for _, route := range index.Routes("shop", map[string]string{"app": "api"}, nil) {
 			if route.Delay != nil && (*route.Delay < 0 || *route.Delay > time.Hour) {
 				t.Errorf("a delay of %v", *route.Delay)
 			}
@@ -222,10 +222,10 @@ func BenchmarkRoutes(b *testing.B) {
 				set(b, index, selecting(name, map[string]string{"app": "shop", "instance": name, "tier": "web"}))
 				set(b, index, parse(b, ingressTo(name, albAttributes+": "+delayIs+"30", "", "{name: "+name+", port: {number: 80}}")))
 			}
-			template := pod(map[string]string{"app": "shop", "instance": "api7", "tier": "web", "version": "1", "pod-template-hash": "abc"})
+			template := map[string]string{"app": "shop", "instance": "api7", "tier": "web", "version": "1", "pod-template-hash": "abc"}
 			b.ReportAllocs()
 			for b.Loop() {
-				if len(index.Routes("shop", template)) != 2 {
+				if len(index.Routes("shop", template, nil)) != 2 {
 					b.Fatal("want the Service and its ALB")
 				}
 			}

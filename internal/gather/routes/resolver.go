@@ -37,9 +37,9 @@ func (x *Index) resolve(namespace string, s *service) []policy.Route {
 	// A headless Service publishes unready addresses so that peers find each other, which does no harm.
 	r.plain.PublishesNotReady = s.publishesNotReady && (!s.headless || r.exposed)
 	r.plain.FoundByDNS = s.headless && !r.exposed && !s.publishesNotReady
-	routes, made := []policy.Route{r.plain}, r.bindingsByStack()
+	routes, used := []policy.Route{r.plain}, r.usageOfStacks()
 	for _, stacked := range r.balanced {
-		routes = append(routes, r.complete(stacked, made[stacked.stack]))
+		routes = append(routes, r.complete(stacked, used))
 	}
 	balancesNodes := s.isBalancer && (ownRoutes == 0 || routes[1].Targets != policy.PodTargets)
 	if balancesNodes || slices.ContainsFunc(routes, func(route policy.Route) bool { return route.Targets == policy.NodeTargets }) {

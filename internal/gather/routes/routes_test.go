@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -80,10 +79,6 @@ func asWatched(t *testing.T, generic *unstructured.Unstructured) runtime.Object 
 	}
 	lb.Trim(watched)
 	return watched
-}
-
-func pod(labels map[string]string) *corev1.PodTemplateSpec {
-	return &corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}}
 }
 
 // brief describes the routes other than ordinary Services.
@@ -225,6 +220,10 @@ func TestRoutes(t *testing.T) {
 			service("", nodePort), ingress(alb30+", "+albPrefix+"group.name: g", ""), ingressTo("a", ip30+", "+albPrefix+"group.name: g", "", "{name: api, port: {name: web}}"),
 			made("a", "ingress.k8s.aws/stack: g", "ip"), made("b", "ingress.k8s.aws/stack: g", "instance"),
 		}},
+		{"another's binding does not show the default", "ALB Ingress/a nodes; ALB Ingress/in 30", []string{
+			service("", nodePort), ingress(alb30+", "+albPrefix+"group.name: g", ""), made("a", "ingress.k8s.aws/stack: g", "instance"),
+			ingressTo("a", albType+": instance, "+albPrefix+"group.name: g", "", "{name: api, port: {name: web}}"),
+		}},
 		{"both controllers' bindings", "AWS target group TargetGroupBinding/b default 300 pods; AWS target group TargetGroupBinding/b default 300 pods", []string{plain, binding, autoBinding}},
 		{"Auto Mode's own binding", "", []string{plain, withMeta("labels: {service.eks.amazonaws.com/stack-name: api}", autoBinding)}},
 		{"a binding hides no stated delay", "AWS target group TargetGroupBinding/b default 300 pods; ALB Service/api 30 pods", []string{service(alb30, ""), binding}},
@@ -255,7 +254,7 @@ type routeCase struct {
 func run(t *testing.T, tests []routeCase) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			api := pod(map[string]string{"app": "api", "tier": "web"})
+			api := map[string]string{"app": "api", "tier": "web"}
 			fromFiles, watched := lb.NewIndex(), lb.NewIndex()
 			for i, document := range test.objects {
 				set(t, fromFiles, parse(t, document))
@@ -263,17 +262,17 @@ func run(t *testing.T, tests []routeCase) {
 					set(t, watched, asWatched(t, parse(t, test.objects[len(test.objects)-1-i])))
 				}
 			}
-			routes := fromFiles.Routes("shop", api)
+			routes := fromFiles.Routes("shop", api, nil)
 			if got := brief(routes); got != test.want {
 				t.Errorf("got %q, want %q", got, test.want)
 			}
 			if !slices.ContainsFunc(routes, func(r policy.Route) bool { return r.Balancer == "" }) {
 				t.Error("the Service itself is no route")
 			}
-			if diff := cmp.Diff(routes, watched.Routes("shop", api)); diff != "" {
+			if diff := cmp.Diff(routes, watched.Routes("shop", api, nil)); diff != "" {
 				t.Errorf("trimmed objects, set twice and in reverse, give other routes:\n%s", diff)
 			}
-			if other := fromFiles.Routes("other", api); len(other) > 0 {
+			if other := fromFiles.Routes("other", api, nil); len(other) > 0 {
 				t.Errorf("another namespace has routes: %v", other)
 			}
 			for _, document := range test.objects {
@@ -300,7 +299,7 @@ func TestWhatARouteKnowsOfItsReadinessGates(t *testing.T) {
 		set(t, index, sent)
 	}
 	known := func() (got string) {
-		for _, route := range index.Routes("shop", pod(map[string]string{"app": "api"})) {
+		for _, route := range index.Routes("shop", map[string]string{"app": "api"}, nil) {
 			got += fmt.Sprint(route.Bindings, route.GateWebhooks)
 		}
 		return got

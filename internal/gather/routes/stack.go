@@ -44,40 +44,51 @@ func parseStackedBinding(object *custom[bindingSpec], stackLabel string, targets
 	return b
 }
 
-// bindingNames lists one stack's bindings of a Service, by their kind of target.
-type bindingNames map[policy.Targets][]string
+// stackTargets is one kind of target in one stack.
+type stackTargets struct {
+	stack   key
+	targets policy.Targets
+}
 
-func (r *resolver) bindingsByStack() map[key]bindingNames {
-	byStack := map[key]bindingNames{}
+// usage has the bindings that the controller made for the Service, and counts the routes that state that kind of target.
+type usage struct {
+	bindings []string
+	stated   int
+}
+
+func (r *resolver) usageOfStacks() map[stackTargets]usage {
+	all := map[stackTargets]usage{}
 	for _, b := range linking[*stackedBinding](r) {
-		if byStack[b.stack] == nil {
-			byStack[b.stack] = bindingNames{}
-		}
-		byStack[b.stack][b.targets] = append(byStack[b.stack][b.targets], b.name)
+		id := stackTargets{b.stack, b.targets}
+		all[id] = usage{bindings: append(all[id].bindings, b.name)}
 	}
-	return byStack
+	for _, route := range r.balanced {
+		if id := (stackTargets{route.stack, route.Targets}); all[id].bindings != nil {
+			all[id] = usage{all[id].bindings, all[id].stated + 1}
+		}
+	}
+	return all
 }
 
 // complete adds to a route what AWS's controller shows of itself in a cluster: the target type that it took by
 // default, which is one of its flags, and the readiness gates that it sets.
-func (r *resolver) complete(stacked stackedRoute, made bindingNames) policy.Route {
+func (r *resolver) complete(stacked stackedRoute, used map[stackTargets]usage) policy.Route {
 	route := stacked.Route
+	pods, nodes := used[stackTargets{stacked.stack, policy.PodTargets}], used[stackTargets{stacked.stack, policy.NodeTargets}]
 	if route.Targets == "" && route.Malformed == "" {
 		// Where a stack has groups of both types for the Service, the default is the type that no other route states.
-		stated := func(targets policy.Targets) bool {
-			return slices.ContainsFunc(r.balanced, func(other stackedRoute) bool { return other.stack == stacked.stack && other.Targets == targets })
-		}
-		switch pods, nodes := made[policy.PodTargets] != nil, made[policy.NodeTargets] != nil; {
-		case pods && (!nodes || stated(policy.NodeTargets) && !stated(policy.PodTargets)):
+		switch {
+		case pods.bindings != nil && (nodes.bindings == nil || nodes.stated > 0 && pods.stated == 0):
 			if route.Targets = policy.PodTargets; route.Delay == nil {
 				route.DefaultDelay = awsDefaultDelay
 			}
-		case nodes && (!pods || stated(policy.PodTargets) && !stated(policy.NodeTargets)):
+		// A new route has no group yet, and must not lose its delay for the groups of others.
+		case len(nodes.bindings) > nodes.stated && (pods.bindings == nil || pods.stated > 0 && nodes.stated == 0):
 			route.Targets, route.Delay = policy.NodeTargets, nil
 		}
 	}
 	if route.Targets == policy.PodTargets && route.Balancer.IsAWS() && !route.AutoMode {
-		route.Bindings = slices.Concat(route.Bindings, made[policy.PodTargets])
+		route.Bindings = slices.Concat(route.Bindings, pods.bindings)
 		route.GateWebhooks = r.gateWebhooks()
 	}
 	if r.service.selectsRevision {
