@@ -70,11 +70,14 @@ func (h *handler) validateWorkload(ctx context.Context, r *request, kind workloa
 	if r.OldObject != nil {
 		var borrowed *corev1.PodTemplateSpec
 		if r.OldObject.Spec.WorkloadRef == r.Object.Spec.WorkloadRef {
-			// A second read could run out of time, or find another template, although this update changes none.
+			// A second read could run out of time, or find the Deployment changed, which is not this update's doing.
 			borrowed = in.Pod
 		}
 		if in.Previous, err = h.workloadInput(ctx, r, kind, r.OldObject, "oldObject", borrowed); err != nil {
 			return allowed, err
+		}
+		if borrowed != nil && in.Previous != nil {
+			in.Previous.Lender = in.Lender
 		}
 	}
 	// The garbage collector orphans a workload by an update, which must pass.
@@ -101,11 +104,16 @@ func (h *handler) validateWorkload(ctx context.Context, r *request, kind workloa
 }
 
 // judgeBorrowers gives the verdict of a Rollout that the Deployment's new template would put in violation, or else the
-// Deployment's own. A Rollout with a workloadRef is changed through its Deployment, so only here does a person see a denial.
+// Deployment's own. A Rollout with a workloadRef is changed through its Deployment, so only here does a person see that.
 func (h *handler) judgeBorrowers(lender *policy.Input, own policy.Result) (*policy.Input, policy.Result) {
 	for _, rollout := range h.cluster.Borrowers(lender.Namespace.Name, lender.Workload.Name) {
 		in := borrowedBy(rollout, lender)
 		if result := policy.Evaluate(*in); result.Verdict == policy.Denied {
+			// The Rollout's own change may be about to follow, so a warning is enough wherever its pods are repaired.
+			if result.Mode != policy.Strict {
+				in.Origin = policy.OwnedTemplate
+				result = policy.Evaluate(*in)
+			}
 			return in, result
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -84,6 +85,24 @@ func TestADeploymentIsJudgedForItsRollout(t *testing.T) {
 	expect.NoError(t, plane.Client.Update(t.Context(), d))
 	d.Spec.Replicas = new(int32(0))
 	expect.NoError(t, plane.Client.Update(t.Context(), d))
+}
+
+// Flux tries each object of a commit against what is stored, so a denial here would keep the Rollout's own change out for good.
+func TestADeploymentOnlyWarnsForARolloutWhosePodsAreRepaired(t *testing.T) {
+	d := deployment(newNamespace(t, "enforce"), "api", nil, 60)
+	expect.NoError(t, plane.Client.Create(t.Context(), d))
+	set := argoSet(t, newRollout(t, d.Namespace, declared(30), byReference), podSpec(44))
+	expect.Eventually(t, func() error {
+		_, err := plane.Kubectl("", "patch", "deployment/api", "-n", d.Namespace, "--dry-run=server", "--warnings-as-errors",
+			"-p", `{"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 44}}}}`)
+		if !strings.Contains(fmt.Sprint(err), "terminationGracePeriodSeconds is 44") {
+			return errors.Join(errors.New("there is no word of the Rollout's grace period"), err)
+		}
+		return nil
+	})
+	d.Spec.Template.Spec = podSpec(44)
+	expect.NoError(t, plane.Client.Update(t.Context(), d))
+	expect.NoError(t, gets(t, podOf(t, set), 35, 53))
 }
 
 func TestARolloutsUndoPasses(t *testing.T) {
