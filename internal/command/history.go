@@ -90,7 +90,8 @@ func (c *historyCommand) read(ctx context.Context, target string) (*history.Repo
 	if target == "" {
 		return history.List(ctx, api, *c.kube.Namespace, since)
 	}
-	ref, awaited := rollout.Ref{Kind: kind, Namespace: namespace, Name: name}, ""
+	ref := rollout.Ref{Kind: kind, Namespace: namespace, Name: name}
+	var awaited []string
 	if c.wait {
 		waiter := history.Waiter{Client: client, API: api, Workload: ref, Progress: func(step string) { fmt.Fprintln(c.streams.ErrOut, step) }}
 		if awaited, err = waiter.Wait(ctx, c.timeout); err != nil {

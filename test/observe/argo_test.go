@@ -64,6 +64,8 @@ func argoRollout(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
 	old, kept := a.run(), a.run()
 	patch("", `"phase": "Healthy", "currentPodHash": "one", "stableRS": "one", "replicas": 1, "updatedReplicas": 1`)
 	a.history(plane, "rollout/api --wait", 0, "first revision")
+	patch(`"workloadRef": {"scaleDown": "onsuccess"}`, `"phase": "Healthy"`)
+	a.history(plane, "rollout/api --wait", 2, "graceguard history deployment/api")
 
 	newSet("two", "2")
 	aborted, undone := a.run(), a.run()

@@ -88,6 +88,7 @@ func (a *app) nextRevision() {
 	a.replicaSet = &appsv1.ReplicaSet{Spec: a.replicaSet.Spec, ObjectMeta: metav1.ObjectMeta{
 		Namespace: a.deployment.Namespace, Name: "api-" + next, OwnerReferences: a.replicaSet.OwnerReferences, Annotations: map[string]string{key: next},
 	}}
+	a.replicaSet.Spec.Template.Labels = map[string]string{"app": "api", appsv1.DefaultDeploymentUniqueLabelKey: next}
 	expect.NoError(a.t, a.client.Create(ctx, a.replicaSet))
 	metav1.SetMetaDataAnnotation(&a.deployment.ObjectMeta, key, next)
 	expect.NoError(a.t, a.client.Update(ctx, a.deployment))

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"os/exec"
@@ -21,12 +22,16 @@ import (
 	"graceguard.io/graceguard/test/internal/scrape"
 )
 
+func (a *app) historyCommand(plane *controlplane.Plane, args string) *exec.Cmd {
+	binary, err := repo.Graceguard()
+	expect.NoError(a.t, err)
+	return exec.CommandContext(a.t.Context(), binary, append([]string{"history", "--kubeconfig", plane.Kubeconfig, "-n", a.deployment.Namespace}, strings.Fields(args)...)...)
+}
+
 // history runs the command in the app's namespace, checks its exit code and some phrases, and returns its output.
 func (a *app) history(plane *controlplane.Plane, args string, wantCode int, phrases ...string) string {
 	a.t.Helper()
-	binary, err := repo.Graceguard()
-	expect.NoError(a.t, err)
-	cmd := exec.CommandContext(a.t.Context(), binary, append([]string{"history", "--kubeconfig", plane.Kubeconfig, "-n", a.deployment.Namespace}, strings.Fields(args)...)...)
+	cmd := a.historyCommand(plane, args)
 	output, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		expect.NoError(a.t, err)
@@ -59,6 +64,38 @@ func historyOfKills(t *testing.T, plane *controlplane.Plane, _ *observer.Process
 	a.history(plane, "deploy/api --wait", 0, "1 killed, 1 unknown", "This rollout, to revision 3: unknown.", "graceguard.io/witness=always")
 	a.history(plane, "", 1, "2 rollouts")
 	a.history(plane, "--since 1s -o html", 0, "<!doctype html>")
+}
+
+// overtaken has a second rollout begin while the command still waits for the first.
+func overtaken(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
+	a := newApp(t, plane, "dereg-delay=30")
+	a.nextRevision()
+	old := a.run()
+	a.nextRevision()
+	next := a.run()
+	expect.NoError(t, a.kubelet.Terminate(t.Context(), old))
+	var report strings.Builder
+	cmd := a.historyCommand(plane, "deploy/api --wait")
+	cmd.Stdout = &report
+	progress, err := cmd.StderrPipe()
+	expect.NoError(t, err)
+	expect.NoError(t, cmd.Start())
+	for lines := bufio.NewScanner(progress); lines.Scan() && !strings.Contains(lines.Text(), "1 old pod to end"); {
+		t.Log(lines.Text())
+	}
+	expect.NoError(t, a.kubelet.Exit(t.Context(), old, grace, 137))
+	expect.Eventually(t, func() error {
+		if a.historyCommand(plane, "deploy/api").Run() == nil {
+			return errors.New("the kill is not recorded yet")
+		}
+		return nil
+	})
+	a.nextRevision()
+	expect.NoError(t, a.kubelet.Terminate(t.Context(), next))
+	expect.NoError(t, a.kubelet.Exit(t.Context(), next, hold, 0))
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(strings.Join(strings.Fields(report.String()), " "), "This rollout, to revision 3: killed.") {
+		t.Errorf("got %v and\n%s", err, &report)
+	}
 }
 
 func historyOfLosses(t *testing.T, plane *controlplane.Plane, process *observer.Process) {

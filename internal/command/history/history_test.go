@@ -33,7 +33,7 @@ func sample(name, awaited string) *Report {
 	add := func(name string, rollouts ...v1alpha1.Rollout) {
 		profile := &v1alpha1.DrainProfile{ObjectMeta: metav1.ObjectMeta{Namespace: "shop"}, Status: v1alpha1.DrainProfileStatus{Rollouts: rollouts}}
 		profile.Spec.Workload = v1alpha1.WorkloadReference{Kind: "Deployment", Name: name}
-		report.Workloads, awaited = append(report.Workloads, summarize(profile, report.Since, awaited)), ""
+		report.Workloads, awaited = append(report.Workloads, summarize(profile, report.Since, strings.Fields(awaited)...)), ""
 	}
 	add(name, stored("5", 30, clean), stored("6", 12, clean), stored("7", 6, v1alpha1.Rollout{
 		Outcome: v1alpha1.Lost, Witnessed: 3, LostRequests: 56, Causes: map[string]int{"refused": 40, "reset": 16}, NeededHoldSeconds: 21,
@@ -90,7 +90,7 @@ func TestKillsInAProfileWithoutRolloutsShow(t *testing.T) {
 	at := metav1.NewTime(morning)
 	got := summarize(&v1alpha1.DrainProfile{Status: v1alpha1.DrainProfileStatus{Recent: []v1alpha1.Termination{
 		{Time: at, Outcome: "killed"}, {Time: at, Outcome: "drained"}, {Time: at, Outcome: "hook-failed"},
-	}}}, morning.Add(-time.Hour), "")
+	}}}, morning.Add(-time.Hour))
 	if got.Outcome != v1alpha1.Killed || got.Rollouts[0].Cause() != "1 pod killed at the deadline; the preStop hook did not hold in 1 pod" {
 		t.Errorf("got %+v", got)
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/pager"
 
@@ -45,7 +46,7 @@ type Workload struct {
 // Rollout is a stored summary with its explanation.
 type Rollout struct {
 	v1alpha1.Rollout
-	// Awaited marks the rollout that --wait waited for.
+	// Awaited marks a rollout that --wait waited for.
 	Awaited bool                 `json:"awaited,omitempty"`
 	Faults  []drainprofile.Fault `json:"faults,omitempty"`
 }
@@ -57,7 +58,7 @@ func (r *Report) rollouts() (all []Rollout) {
 	return all
 }
 
-// Failed says that a rollout, or the awaited one, was lost or killed.
+// Failed says that a rollout, or an awaited one, was lost or killed.
 func (r *Report) Failed(onlyAwaited bool) bool {
 	return slices.ContainsFunc(r.rollouts(), func(r Rollout) bool {
 		return (r.Awaited || !onlyAwaited) && (r.Outcome == v1alpha1.Lost || r.Outcome == v1alpha1.Killed)
@@ -68,7 +69,7 @@ func (r *Report) Failed(onlyAwaited bool) bool {
 func List(ctx context.Context, api dynamic.Interface, namespace string, since time.Time) (*Report, error) {
 	report := &Report{Since: since, Until: time.Now(), Workloads: []Workload{}}
 	err := eachProfile(ctx, api, namespace, "", func(profile *v1alpha1.DrainProfile) {
-		if workload := summarize(profile, since, ""); len(workload.Rollouts) > 0 {
+		if workload := summarize(profile, since); len(workload.Rollouts) > 0 {
 			report.Workloads = append(report.Workloads, workload)
 		}
 	})
@@ -78,8 +79,8 @@ func List(ctx context.Context, api dynamic.Interface, namespace string, since ti
 	return report, err
 }
 
-// Get reports on one workload. It includes the rollout of the awaited revision, however old that is.
-func Get(ctx context.Context, api dynamic.Interface, ref rollout.Ref, since time.Time, awaited string) (*Report, error) {
+// Get reports on one workload. It includes the rollouts of the awaited revisions, however old they are.
+func Get(ctx context.Context, api dynamic.Interface, ref rollout.Ref, since time.Time, awaited []string) (*Report, error) {
 	object, err := api.Resource(ref.Kind.GroupVersion().WithResource(ref.Kind.Resource)).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", ref, err)
@@ -88,7 +89,7 @@ func Get(ctx context.Context, api dynamic.Interface, ref rollout.Ref, since time
 	if err != nil {
 		return nil, err
 	}
-	return &Report{Since: since, Until: time.Now(), Workloads: []Workload{summarize(profile, since, awaited)}}, nil
+	return &Report{Since: since, Until: time.Now(), Workloads: []Workload{summarize(profile, since, awaited...)}}, nil
 }
 
 // profileOf returns an empty profile for a workload that has none yet.
@@ -126,12 +127,13 @@ func eachProfile(ctx context.Context, api dynamic.Interface, namespace, fields s
 	return err
 }
 
-func summarize(profile *v1alpha1.DrainProfile, since time.Time, awaited string) Workload {
+func summarize(profile *v1alpha1.DrainProfile, since time.Time, awaited ...string) Workload {
 	w := Workload{Kind: profile.Spec.Workload.Kind, Namespace: profile.Namespace, Name: profile.Spec.Workload.Name, Outcome: v1alpha1.Unknown, Rollouts: []Rollout{}}
+	sought := sets.New(awaited...)
 	for _, stored := range slices.Backward(drainprofile.Rollouts(profile)) {
-		r := Rollout{Rollout: stored, Awaited: awaited != "" && stored.Revision == awaited, Faults: drainprofile.Faults(&stored)}
+		r := Rollout{Rollout: stored, Awaited: sought.Has(stored.Revision), Faults: drainprofile.Faults(&stored)}
 		if r.Awaited {
-			awaited = "" // A StatefulSet may have had this revision before.
+			sought.Delete(stored.Revision) // A StatefulSet may have had this revision before.
 		} else if r.End.Time.Before(since) {
 			continue
 		}

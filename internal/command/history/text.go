@@ -89,7 +89,7 @@ func (r *Report) Note() string {
 		"observe.witness.enabled, and annotate the workload or its namespace with graceguard.io/witness=always."
 }
 
-// Summary counts the rollouts by outcome, and names the awaited one.
+// Summary counts the rollouts by outcome, and names the worst of those that were awaited.
 func (r *Report) Summary() string {
 	var total, lost int
 	var awaited string
@@ -97,7 +97,7 @@ func (r *Report) Summary() string {
 	for _, rollout := range r.rollouts() {
 		total, lost = total+1, lost+rollout.LostRequests
 		counts[rollout.Outcome]++
-		if rollout.Awaited {
+		if rollout.Awaited && awaited == "" {
 			awaited = fmt.Sprintf(" This rollout, to revision %s: %s.", rollout.Revision, rollout.Outcome)
 		}
 	}

@@ -42,11 +42,13 @@ type Waiter struct {
 	revisions      *termination.Revisions
 	// owed has the old pods that were seen and are not in the profile yet, by drainprofile.PodID.
 	owed map[string]bool
+	// awaited has the revisions that were seen to end a pod. A later rollout must not hide what they lost.
+	awaited map[string]bool
 }
 
-// Wait returns the revision of the rollout, or "" for a workload that has never had one.
-func (w *Waiter) Wait(ctx context.Context, timeout time.Duration) (string, error) {
-	w.began, w.owed = time.Now(), map[string]bool{}
+// Wait returns the revision of the rollout, and of any that overtook it. A workload that has never had one gives none.
+func (w *Waiter) Wait(ctx context.Context, timeout time.Duration) ([]string, error) {
+	w.began, w.owed, w.awaited = time.Now(), map[string]bool{}, map[string]bool{}
 	deadline := time.Now().Add(timeout)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
@@ -63,7 +65,7 @@ func (w *Waiter) Wait(ctx context.Context, timeout time.Duration) (string, error
 	if err != nil && !time.Now().Before(deadline) {
 		err = fmt.Errorf("after %s, still waiting for %s", timeout, missing)
 	}
-	return w.revision, err
+	return slices.Collect(maps.Keys(w.awaited)), err
 }
 
 // missing says what is still to come, if anything.
@@ -109,15 +111,19 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("the end of %s of %s was never recorded: %s", text.Count(len(w.owed), "pod"), w.Workload, notWatched)
 	case len(w.owed) > 0:
 		return "graceguard observe to record " + text.Count(len(w.owed), "pod"), nil
+	case w.revision == "1" && state.TakesOver != "":
+		return "", fmt.Errorf("the first revision of %s ends the pods of its Deployment, and --wait does not follow those; once they are gone, run: graceguard history deployment/%s -n %s",
+			w.Workload, state.TakesOver, w.Workload.Namespace)
 	// A Rollout with a workloadRef keeps its generation through any number of revisions.
 	case w.revision == "1" || state.Generation == 1 && w.Workload.Kind.Kind != workload.Rollout.Kind:
-		w.revision = ""
 		w.Progress(w.Workload.String() + " is at its first revision, which replaced no pod.")
 	case time.Since(w.began) < recordLag:
 		// Pods that went just before the wait began were never seen here, and may not be recorded yet.
 		return "late reports from the kubelets", nil
 	case record == nil || w.revision == "":
 		return "", fmt.Errorf("nothing is recorded of the rollout of %s to revision %q: it replaced no pod, %s", w.Workload, w.revision, notWatched)
+	default:
+		w.awaited[w.revision] = true
 	}
 	return "", nil
 }
@@ -167,7 +173,9 @@ func (w *Waiter) oldPods(ctx context.Context, state rollout.State, replaced bool
 			delete(w.owed, id)
 		case !termination.Stopped(pod) && pod.Spec.NodeName != "":
 			left++
-			w.owed[id] = true
+			if w.owed[id] = true; state.Noticed && pod.DeletionTimestamp != nil {
+				w.awaited[revision] = true
+			}
 		}
 	}
 	return left, nil

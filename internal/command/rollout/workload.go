@@ -64,6 +64,8 @@ type State struct {
 	Unfinished bool
 	// Halted says why an Argo Rollout will not finish, if it won't.
 	Halted string
+	// TakesOver names the Deployment whose pods an Argo Rollout's first revision ends, if it does.
+	TakesOver string
 	// obstacle says why a restart would leave old pods in place, and what to do.
 	obstacle string
 }
