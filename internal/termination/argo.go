@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"graceguard.io/graceguard/internal/spec/workload"
@@ -30,14 +29,6 @@ func (r *Revisions) readArgo(ctx context.Context, object *unstructured.Unstructu
 		r.Restart, r.RestartAt = r.Current+"-restart-"+at.UTC().Format("20060102T150405Z"), at
 	}
 	return nil
-}
-
-// deletionOf is zero for a pod that runs on. The timestamp itself is the end of the grace period.
-func deletionOf(pod *metav1.ObjectMeta) time.Time {
-	if pod.DeletionTimestamp == nil {
-		return time.Time{}
-	}
-	return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
 }
 
 func (r *Revisions) replacingInArgo(pod *metav1.ObjectMeta) string {

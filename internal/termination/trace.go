@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"graceguard.io/graceguard/internal/spec/hook"
@@ -29,10 +30,18 @@ func (t *Trace) See(pod *corev1.Pod) {
 		return
 	}
 	if t.start.IsZero() {
-		t.start, t.grace = pod.DeletionTimestamp.Add(-grace), grace
+		t.start, t.grace = deletionOf(&pod.ObjectMeta), grace
 	}
 	specified := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 	t.shortened = t.shortened || grace < t.grace || *pod.DeletionGracePeriodSeconds < specified
+}
+
+// deletionOf is zero for a pod that runs on. The timestamp itself is the end of the grace period.
+func deletionOf(pod *metav1.ObjectMeta) time.Time {
+	if pod.DeletionTimestamp == nil {
+		return time.Time{}
+	}
+	return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
 }
 
 // Last is the latest version of the pod.
