@@ -152,7 +152,7 @@ func (t terminal) pods(owners [][]*Workload, inDetail bool) {
 		}
 	}
 	if slices.ContainsFunc(owners, func(pods []*Workload) bool { return pods[0].status() == unprotected && pods[0].Mode != policy.Audit }) {
-		t.paragraph(0, 2, "To replace unprotected pods without a loss: graceguard restart -n NAMESPACE --all")
+		t.paragraph(0, 2, "To replace Deployments' unprotected pods without a loss: graceguard restart -n NAMESPACE --all")
 	}
 	if len(owners) > 0 {
 		fmt.Fprintln(t)
