@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -85,8 +86,9 @@ func (h *handler) validateWorkload(ctx context.Context, r *request, kind workloa
 		in.Origin = policy.OwnedTemplate
 	}
 	result := policy.Evaluate(*in)
+	var ofBorrowers []string
 	if kind.Kind == workload.Deployment.Kind && result.Verdict != policy.Denied {
-		in, result = h.judgeBorrowers(in, result)
+		in, result, ofBorrowers = h.judgeBorrowers(in, result)
 	}
 	if result.Verdict == policy.Denied && r.OldObject != nil && kind.History != "" {
 		rollback, err := h.isRollback(ctx, r, kind)
@@ -99,35 +101,8 @@ func (h *handler) validateWorkload(ctx context.Context, r *request, kind workloa
 		}
 	}
 	a := h.conclude(r, in, &result, kind.Kind)
-	a.Warnings = append(a.Warnings, optOutWarnings(in, &result)...)
+	a.Warnings = slices.Concat(a.Warnings, optOutWarnings(in, &result), ofBorrowers)
 	return a, nil
-}
-
-// judgeBorrowers gives the verdict of a Rollout that the Deployment's new template would put in violation, or else the
-// Deployment's own. A Rollout with a workloadRef is changed through its Deployment, so only here does a person see that.
-func (h *handler) judgeBorrowers(lender *policy.Input, own policy.Result) (*policy.Input, policy.Result) {
-	for _, rollout := range h.cluster.Borrowers(lender.Namespace.Name, lender.Workload.Name) {
-		in := borrowedBy(rollout, lender)
-		if result := policy.Evaluate(*in); result.Verdict == policy.Denied {
-			// The Rollout's own change may be about to follow, so a warning is enough wherever its pods are repaired.
-			if result.Mode != policy.Strict {
-				in.Origin = policy.OwnedTemplate
-				result = policy.Evaluate(*in)
-			}
-			return in, result
-		}
-	}
-	return lender, own
-}
-
-func borrowedBy(rollout policy.Object, lender *policy.Input) *policy.Input {
-	if lender == nil {
-		return nil
-	}
-	in := *lender
-	in.Workload, in.Lender, in.Previous = rollout, lender.Workload, borrowedBy(rollout, lender.Previous)
-	in.OnlyReplica, in.Profile = false, policy.Profile{}
-	return &in
 }
 
 // workloadInput is nil for a Rollout whose workloadRef leads nowhere yet. The object is at the given field of the request.

@@ -95,7 +95,7 @@ func TestADeploymentOnlyWarnsForARolloutWhosePodsAreRepaired(t *testing.T) {
 	expect.Eventually(t, func() error {
 		_, err := plane.Kubectl("", "patch", "deployment/api", "-n", d.Namespace, "--dry-run=server", "--warnings-as-errors",
 			"-p", `{"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 44}}}}`)
-		if !strings.Contains(fmt.Sprint(err), "terminationGracePeriodSeconds is 44") {
+		if !strings.Contains(fmt.Sprint(err), "Rollout api, so its pods are raised to a hold of 35s and terminationGracePeriodSeconds 53") {
 			return errors.Join(errors.New("there is no word of the Rollout's grace period"), err)
 		}
 		return nil
@@ -103,6 +103,13 @@ func TestADeploymentOnlyWarnsForARolloutWhosePodsAreRepaired(t *testing.T) {
 	d.Spec.Template.Spec = podSpec(44)
 	expect.NoError(t, plane.Client.Update(t.Context(), d))
 	expect.NoError(t, gets(t, podOf(t, set), 35, 53))
+
+	withHook := func(hook corev1.LifecycleHandler) error {
+		d.Spec.Template.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &hook}
+		return plane.Client.Update(t.Context(), d.DeepCopy(), client.DryRunAll)
+	}
+	expect.NoError(t, withHook(corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 10}}))
+	wantDenial(t, withHook(corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "sleep 10; kill 1"}}}), "Rollout api")
 }
 
 func TestARolloutsUndoPasses(t *testing.T) {
