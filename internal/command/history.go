@@ -34,7 +34,7 @@ Kills and failed hooks always show. Lost requests are counted where graceguard.i
 Without a workload or -n, it lists all namespaces.
 
 Exit codes: 0 no rollout is lost or killed, 1 one is, 2 could not tell.
-With --wait, only the rollout that it waited for counts.`,
+With --wait, only the rollout that it waited for counts, and any that overtakes it.`,
 		Example: `  graceguard history --since 12h
   kubectl apply -f api.yaml && graceguard history deployment/api -n shop --wait
   graceguard history -n shop -o html >history.html`,

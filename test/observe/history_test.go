@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -66,35 +67,55 @@ func historyOfKills(t *testing.T, plane *controlplane.Plane, _ *observer.Process
 	a.history(plane, "--since 1s -o html", 0, "<!doctype html>")
 }
 
-// overtaken has a second rollout begin while the command still waits for the first.
-func overtaken(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
-	a := newApp(t, plane, "dereg-delay=30")
-	a.nextRevision()
-	old := a.run()
-	a.nextRevision()
-	next := a.run()
-	expect.NoError(t, a.kubelet.Terminate(t.Context(), old))
-	var report strings.Builder
-	cmd := a.historyCommand(plane, "deploy/api --wait")
-	cmd.Stdout = &report
-	progress, err := cmd.StderrPipe()
-	expect.NoError(t, err)
-	expect.NoError(t, cmd.Start())
-	for lines := bufio.NewScanner(progress); lines.Scan() && !strings.Contains(lines.Text(), "1 old pod to end"); {
-		t.Log(lines.Text())
-	}
-	expect.NoError(t, a.kubelet.Exit(t.Context(), old, grace, 137))
-	expect.Eventually(t, func() error {
-		if a.historyCommand(plane, "deploy/api").Run() == nil {
-			return errors.New("the kill is not recorded yet")
+// overtaken has a second rollout begin while the command still waits for the first, which has finished before or never does.
+func overtaken(finished bool) func(*testing.T, *controlplane.Plane, *observer.Process) {
+	return func(t *testing.T, plane *controlplane.Plane, _ *observer.Process) {
+		a := newApp(t, plane, "dereg-delay=30")
+		a.nextRevision()
+		old := a.run()
+		a.nextRevision()
+		next := a.run()
+		expect.NoError(t, a.kubelet.Terminate(t.Context(), old))
+		kill := sync.OnceFunc(func() {
+			expect.NoError(t, a.kubelet.Exit(t.Context(), old, grace, 137))
+			expect.Eventually(t, func() error {
+				if output, _ := a.historyCommand(plane, "deploy/api").Output(); !strings.Contains(string(output), "1 killed") {
+					return errors.New("the kill is not recorded yet")
+				}
+				return nil
+			})
+		})
+		if finished {
+			kill()
+		} else {
+			a.deployment.Status.UpdatedReplicas = 0
+			expect.NoError(t, a.client.Status().Update(t.Context(), a.deployment))
 		}
-		return nil
-	})
-	a.nextRevision()
-	expect.NoError(t, a.kubelet.Terminate(t.Context(), next))
-	expect.NoError(t, a.kubelet.Exit(t.Context(), next, hold, 0))
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(strings.Join(strings.Fields(report.String()), " "), "This rollout, to revision 3: killed.") {
-		t.Errorf("got %v and\n%s", err, &report)
+		var report strings.Builder
+		cmd := a.historyCommand(plane, "deploy/api --wait")
+		cmd.Stdout = &report
+		progress, err := cmd.StderrPipe()
+		expect.NoError(t, err)
+		expect.NoError(t, cmd.Start())
+		lines := bufio.NewScanner(progress)
+		await := func(step string) {
+			for lines.Scan() && !strings.Contains(lines.Text(), step) {
+				t.Log(lines.Text())
+			}
+		}
+		await("Waiting for")
+		if !finished {
+			kill()
+			await("the rollout to finish")
+		}
+		a.nextRevision()
+		expect.NoError(t, a.kubelet.Terminate(t.Context(), next))
+		await("1 old pod to end")
+		expect.NoError(t, a.kubelet.Exit(t.Context(), next, hold, 0))
+		const want = "to revision 3: killed; to revision 4: unknown."
+		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(strings.Join(strings.Fields(report.String()), " "), want) {
+			t.Errorf("got %v and\n%s", err, &report)
+		}
 	}
 }
 

@@ -36,7 +36,7 @@ func TestObserve(t *testing.T) {
 		"drains": drains, "routed": routed, "jobs": jobs, "kills": kills, "failed hook": failedHook, "invalid": invalid, "scope": scope,
 		"unprotected": unprotected, "repaired": repaired, "recreated": recreated, "no old ReplicaSet": noHistory, "follow": follow, "policy status": policyStatus,
 		"bad profile": badProfile, "witnesses off": witnessesOff, "no hold": noHold, "sole": sole, "history of kills": historyOfKills, "recreate": recreate,
-		"Argo Rollout": argoRollout, "overtaken": overtaken,
+		"Argo Rollout": argoRollout, "overtaken midway": overtaken(false), "overtaken at the end": overtaken(true),
 	} {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(t, plane, process) }) })
 	}

@@ -89,16 +89,16 @@ func (r *Report) Note() string {
 		"observe.witness.enabled, and annotate the workload or its namespace with graceguard.io/witness=always."
 }
 
-// Summary counts the rollouts by outcome, and names the worst of those that were awaited.
+// Summary counts the rollouts by outcome, and names those that were awaited.
 func (r *Report) Summary() string {
 	var total, lost int
-	var awaited string
+	var awaited []string
 	counts := map[v1alpha1.Outcome]int{}
 	for _, rollout := range r.rollouts() {
 		total, lost = total+1, lost+rollout.LostRequests
 		counts[rollout.Outcome]++
-		if rollout.Awaited && awaited == "" {
-			awaited = fmt.Sprintf(" This rollout, to revision %s: %s.", rollout.Revision, rollout.Outcome)
+		if rollout.Awaited {
+			awaited = append(awaited, fmt.Sprintf("to revision %s: %s", rollout.Revision, rollout.Outcome))
 		}
 	}
 	since := r.Since.Local().Format(timeLayout + " MST")
@@ -113,5 +113,11 @@ func (r *Report) Summary() string {
 	if lost > 0 {
 		summary += " They lost at least " + text.Count(lost, "request") + "."
 	}
-	return summary + awaited
+	switch len(awaited) {
+	case 0:
+		return summary
+	case 1:
+		return summary + " This rollout, " + awaited[0] + "."
+	}
+	return summary + " The rollouts during the wait, " + strings.Join(awaited, "; ") + "."
 }

@@ -42,7 +42,7 @@ type Waiter struct {
 	revisions      *termination.Revisions
 	// owed has the old pods that were seen and are not in the profile yet, by drainprofile.PodID.
 	owed map[string]bool
-	// awaited has the revisions that were seen to end a pod. A later rollout must not hide what they lost.
+	// awaited has the revisions that were seen to end a pod or to finish. A later rollout must not hide what they lost.
 	awaited map[string]bool
 }
 
@@ -101,6 +101,9 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 		w.revision = w.revisions.Restart
 		record = w.recordIn(profile.Status.Rollouts)
 	}
+	if replaced && w.revision != "" {
+		w.awaited[w.revision] = true
+	}
 	switch {
 	case left > 0:
 		w.lastPod = time.Now()
@@ -112,8 +115,8 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 	case len(w.owed) > 0:
 		return "graceguard observe to record " + text.Count(len(w.owed), "pod"), nil
 	case w.revision == "1" && state.TakesOver != "":
-		return "", fmt.Errorf("the first revision of %s ends the pods of its Deployment, and --wait does not follow those; once they are gone, run: graceguard history deployment/%s -n %s",
-			w.Workload, state.TakesOver, w.Workload.Namespace)
+		return "", fmt.Errorf("the first revision of %s ends the pods of its Deployment, and --wait does not follow those; %s after they are gone, run: graceguard history deployment/%s -n %s",
+			w.Workload, recordLag, state.TakesOver, w.Workload.Namespace)
 	// A Rollout with a workloadRef keeps its generation through any number of revisions.
 	case w.revision == "1" || state.Generation == 1 && w.Workload.Kind.Kind != workload.Rollout.Kind:
 		w.Progress(w.Workload.String() + " is at its first revision, which replaced no pod.")
@@ -122,8 +125,6 @@ func (w *Waiter) missing(ctx context.Context) (string, error) {
 		return "late reports from the kubelets", nil
 	case record == nil || w.revision == "":
 		return "", fmt.Errorf("nothing is recorded of the rollout of %s to revision %q: it replaced no pod, %s", w.Workload, w.revision, notWatched)
-	default:
-		w.awaited[w.revision] = true
 	}
 	return "", nil
 }

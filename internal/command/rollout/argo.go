@@ -41,7 +41,8 @@ func (r Ref) GetArgo(ctx context.Context, api dynamic.Interface) (State, error) 
 			return State{}, fmt.Errorf("its workloadRef: %w", err)
 		}
 		state.Noticed = state.Noticed && status.WorkloadObservedGeneration == strconv.FormatInt(lender.GetGeneration(), 10)
-		if scaleDown, _, _ := unstructured.NestedString(object.Object, "spec", "workloadRef", "scaleDown"); scaleDown != "" && scaleDown != "never" {
+		scaleDown, _, _ := unstructured.NestedString(object.Object, "spec", "workloadRef", "scaleDown")
+		if kind.Kind == workload.Deployment.Kind && scaleDown != "" && scaleDown != "never" {
 			state.TakesOver = lender.GetName()
 		}
 	}
