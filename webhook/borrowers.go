@@ -27,17 +27,15 @@ func (h *handler) judgeBorrowers(lender *policy.Input, own policy.Result) (_ *po
 }
 
 // podsAreRepaired says that a denied template's pods would still be admitted, and get all that they lack.
-// Only a hook that does nothing but sleep can be lengthened.
 func podsAreRepaired(denied *policy.Result) bool {
-	for i, c := range denied.Containers {
-		holdsTooLittle := func(f policy.Finding) bool {
-			return f.Severity == policy.Error && f.Rule == "hold-too-short" && f.Container == c.Name
+	return denied.Mode != policy.Strict && !slices.ContainsFunc(denied.Findings, func(f policy.Finding) bool {
+		if f.Severity == policy.Error && f.Rule == "hold-too-short" {
+			// Only a hook that does nothing but sleep can be lengthened.
+			at := slices.IndexFunc(denied.Containers, func(c policy.Container) bool { return c.Name == f.Container })
+			return denied.Plan.SleepSeconds[at] == 0
 		}
-		if denied.Plan.SleepSeconds[i] == 0 && slices.ContainsFunc(denied.Findings, holdsTooLittle) {
-			return false
-		}
-	}
-	return denied.Mode != policy.Strict
+		return f.Severity == policy.Error && f.Rule == "bad-value"
+	})
 }
 
 func borrowedBy(rollout policy.Object, lender *policy.Input) *policy.Input {

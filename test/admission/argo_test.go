@@ -110,6 +110,16 @@ func TestADeploymentOnlyWarnsForARolloutWhosePodsAreRepaired(t *testing.T) {
 	}
 	expect.NoError(t, withHook(corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 10}}))
 	wantDenial(t, withHook(corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "sleep 10; kill 1"}}}), "Rollout api")
+
+	// The Deployment's own mode would let a bad value pass.
+	kubectl(t, "", "annotate", "rollout/api", "graceguard.io/mode=enforce", "-n", d.Namespace)
+	d.Annotations = map[string]string{"graceguard.io/mode": "audit", "graceguard.io/margin": "soon"}
+	expect.Eventually(t, func() error {
+		if err := withHook(corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 10}}); !strings.Contains(fmt.Sprint(err), "soon") {
+			return errors.Join(errors.New("a bad value that the Rollout inherits is admitted"), err)
+		}
+		return nil
+	})
 }
 
 func TestARolloutsUndoPasses(t *testing.T) {
