@@ -40,8 +40,7 @@ func TestObserveLearnsTheDrain(t *testing.T) {
 		t.Fatalf("the profile has %+v", status)
 	}
 	for _, drains := range status.Drains {
-		// A drain is rounded up by less than 2s, and a busy kubelet may signal or report late.
-		if drains["app"] < 4 || drains["app"] > 8 {
+		if drains["app"] < 4 || drains["app"] > 6 {
 			t.Errorf("a drain of 4s was measured as %gs", drains["app"])
 		}
 	}
