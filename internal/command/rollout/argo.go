@@ -41,8 +41,7 @@ func (r Ref) GetArgo(ctx context.Context, api dynamic.Interface) (State, error) 
 			return State{}, fmt.Errorf("its workloadRef: %w", err)
 		}
 		state.Noticed = state.Noticed && status.WorkloadObservedGeneration == strconv.FormatInt(lender.GetGeneration(), 10)
-		scaleDown, _, _ := unstructured.NestedString(object.Object, "spec", "workloadRef", "scaleDown")
-		if kind.Kind == workload.Deployment.Kind && scaleDown != "" && scaleDown != "never" {
+		if scaleDown := argo.Spec.WorkloadRef.ScaleDown; kind.Kind == workload.Deployment.Kind && scaleDown != "" && scaleDown != "never" {
 			state.TakesOver = lender.GetName()
 		}
 	}

@@ -54,7 +54,10 @@ type ArgoRollout struct {
 	Spec              struct {
 		Replicas    *int32      `json:"replicas"`
 		RestartAt   metav1.Time `json:"restartAt"`
-		WorkloadRef Reference   `json:"workloadRef"`
+		WorkloadRef struct {
+			Reference `json:",inline"`
+			ScaleDown string `json:"scaleDown"`
+		} `json:"workloadRef"`
 	} `json:"spec"`
 	Status struct {
 		// Argo writes both generations as strings.
