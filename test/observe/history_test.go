@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -76,7 +75,7 @@ func overtaken(finished bool) func(*testing.T, *controlplane.Plane, *observer.Pr
 		a.nextRevision()
 		next := a.run()
 		expect.NoError(t, a.kubelet.Terminate(t.Context(), old))
-		kill := sync.OnceFunc(func() {
+		kill := func() {
 			expect.NoError(t, a.kubelet.Exit(t.Context(), old, grace, 137))
 			expect.Eventually(t, func() error {
 				if output, _ := a.historyCommand(plane, "deploy/api").Output(); !strings.Contains(string(output), "1 killed") {
@@ -84,7 +83,7 @@ func overtaken(finished bool) func(*testing.T, *controlplane.Plane, *observer.Pr
 				}
 				return nil
 			})
-		})
+		}
 		if finished {
 			kill()
 		} else {

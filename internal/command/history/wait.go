@@ -46,7 +46,7 @@ type Waiter struct {
 	awaited map[string]bool
 }
 
-// Wait returns the revision of the rollout, and of any that overtook it. A workload that has never had one gives none.
+// Wait returns the revision of the rollout, and of any that overtook it.
 func (w *Waiter) Wait(ctx context.Context, timeout time.Duration) ([]string, error) {
 	w.began, w.owed, w.awaited = time.Now(), map[string]bool{}, map[string]bool{}
 	deadline := time.Now().Add(timeout)
@@ -174,7 +174,8 @@ func (w *Waiter) oldPods(ctx context.Context, state rollout.State, replaced bool
 			delete(w.owed, id)
 		case !termination.Stopped(pod) && pod.Spec.NodeName != "":
 			left++
-			if w.owed[id] = true; state.Noticed && pod.DeletionTimestamp != nil {
+			w.owed[id] = true
+			if state.Noticed && pod.DeletionTimestamp != nil {
 				w.awaited[revision] = true
 			}
 		}
